@@ -1,0 +1,1 @@
+"""Everything between a checked plan and its results, apart from the methods themselves."""

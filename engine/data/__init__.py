@@ -1,0 +1,1 @@
+"""From a data file to typed columns, model matrices and a sampling design."""

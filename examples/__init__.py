@@ -1,0 +1,1 @@
+"""Worked examples; `prespec example NAME` writes one out."""

@@ -1,0 +1,1 @@
+"""Pre-specified missing-data analyses from one YAML plan."""

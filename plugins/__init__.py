@@ -1,0 +1,1 @@
+"""The built-in methods, model families and imputers. They load by entry point, as outside plugins do."""

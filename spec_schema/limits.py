@@ -1,0 +1,10 @@
+"""Sizes past which an input is refused at once. Each is far above real use."""
+
+PLAN_BYTES = 1_000_000
+PLAN_NESTING = 20
+EXPRESSION_CHARACTERS = 20_000
+EXPRESSION_NESTING = 50
+MODEL_COLUMNS = 2_000
+MATRIX_CELLS = 1_000_000_000
+LEVELS = 1_000
+DRAWS = 1_000_000
