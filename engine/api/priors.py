@@ -1,0 +1,25 @@
+"""For methods that take a `delta`: its distributions, calibration and tipping points. Imports numpy."""
+
+from prespec.engine.stats.priors import (
+    Distribution,
+    NormalPrior,
+    TippingPoint,
+    calibrate,
+    central_value,
+    prior_in_words,
+    stated_distribution,
+    tipping_in_words,
+    tipping_points,
+)
+
+__all__ = [
+    "Distribution",
+    "NormalPrior",
+    "TippingPoint",
+    "calibrate",
+    "central_value",
+    "prior_in_words",
+    "stated_distribution",
+    "tipping_in_words",
+    "tipping_points",
+]
