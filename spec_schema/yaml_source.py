@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from charset_normalizer import from_bytes
 
 from prespec.spec_schema import limits
 from prespec.spec_schema.problems import Location, Problem, Refusal
@@ -35,14 +36,27 @@ class YamlSource:
         return replace(problem, file=self.name, line=line, excerpt=words[:_EXCERPT_CHARACTERS])
 
 
+def find_encoding(sample: bytes) -> str:
+    """Which of UTF-8, UTF-16 and Windows-1252 a plan or a data file is in."""
+    match = from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UnicodeError("it is not UTF-8, UTF-16 or Windows-1252")
+    return match.encoding
+
+
 def read_yaml(path: Path) -> YamlSource:
     try:
-        return parse_yaml(path.read_text(encoding="utf-8-sig"), path.name)
+        with path.open("rb") as file:
+            saved = file.read(4 * limits.PLAN_BYTES + 4)
+        return parse_yaml(saved.decode(find_encoding(saved)), path.name)
     except (OSError, UnicodeError) as error:
         raise Refusal(Problem(f"The file cannot be read: {error}", file=path.name)) from None
 
 
 def parse_yaml(text: str, name: str) -> YamlSource:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     blank = YamlSource(name, text, {}, {})
     if len(text) > limits.PLAN_BYTES:
         raise blank.refusal(Problem(f"The file is over the limit of {limits.PLAN_BYTES:,} bytes."))

@@ -1,0 +1,78 @@
+"""Find the header among a file's first rows, and the plan's columns in the header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prespec.engine.data.files.column import folded
+from prespec.spec_schema.problems import Problem, Refusal, did_you_mean, listed
+
+HEADER_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to load from one file. Those in `optional` may be in another of the joined files."""
+
+    file: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    everything: bool = False
+
+    def score(self, row: Sequence[str]) -> int:
+        """How many of the wanted columns this row names."""
+        return len(set(map(folded, (*self.required, *self.optional))).intersection(map(folded, row)))
+
+    def is_met_by(self, row: Sequence[str]) -> bool:
+        return set(map(folded, row)).issuperset(map(folded, self.required))
+
+    def find_header(self, rows: Sequence[Sequence[str]]) -> int:
+        """The first row that names the most wanted columns; if none names any, the first that is nearly full."""
+        filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+        if not any(filled):
+            raise Refusal(Problem(f"{self.file} is empty.", "Save or export the data again.", ("data", "path")))
+        scores = [self.score(row) for row in rows]
+        if any(scores):
+            best = [index for index, score in enumerate(scores) if score == max(scores)]
+            return next(index for index in best if filled[index] > 1 or filled[index] == max(filled[i] for i in best))
+        return next(index for index, count in enumerate(filled) if 3 * count >= 2 * max(filled))
+
+    def locate(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each column to load, in file order. An exact name wins over one in another letter case."""
+        header = [name.strip() for name in header]
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(header):
+            positions.setdefault(folded(name), []).append(position)
+        found, problems = {}, []
+        for name in dict.fromkeys((*self.required, *self.optional)):
+            alike = positions.get(folded(name), [])
+            matches = [position for position in alike if header[position] == name] or alike
+            if len(matches) > 1:
+                problems.append(self._repeated(name, matches))
+            elif matches:
+                found[name] = matches[0]
+            elif name in self.required:
+                problems.append(missing_column(name, self.file, header))
+        if problems:
+            raise Refusal(*problems)
+        if self.everything:
+            taken = set(found.values())
+            for position, name in enumerate(header):
+                if name and position not in taken and found.setdefault(name, position) != position:
+                    raise Refusal(self._repeated(name, [found[name], position]))
+        return dict(sorted(found.items(), key=lambda item: item[1]))
+
+    def _repeated(self, name: str, positions: Sequence[int]) -> Problem:
+        message = f"Columns {listed(position + 1 for position in positions)} of {self.file} are each named '{name}'."
+        return Problem(message, "Rename all but one of them.", ("data", "path"))
+
+
+def missing_column(name: str, file: str, header: Sequence[str]) -> Problem:
+    names = [name for name in header if name and name.isprintable()]
+    shown = f"Its columns are {listed(name[:40] for name in names)}. " if names else ""
+    hint = did_you_mean(name, names, f"{shown}A variable's 'column' gives the file's name for it.")
+    return Problem(f"{file} has no column '{name}'.", hint, ("data", "path"))
+
+
+def title_note(header_index: int, rows: Sequence[Sequence[str]], place: str) -> tuple[str, ...]:
+    has_title = any(cell.strip() for row in rows[:header_index] for cell in row)
+    return (f"The column names are in {place}; what stands above them was ignored.",) if has_title else ()
