@@ -49,7 +49,7 @@ class Column:
     """A cell is a number in `stored` (NaN if not), or trimmed text in `text` (empty if not), or empty in both."""
 
     stored: NDArray[Any] | None = None
-    text: Arrow | None = None
+    text: Arrow = None
     notation: Notation = field(default_factory=Notation)
     label: str = ""
     value_labels: Mapping[str, str] = field(default_factory=dict)
@@ -57,6 +57,9 @@ class Column:
     """The codes that the file itself marks as missing, each with its reason."""
     level_order: tuple[str, ...] = ()
     ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.text if self.stored is None else self.stored)
 
     def blank(self) -> Flags:
         if self.text is None:
@@ -90,7 +93,7 @@ class Column:
 
     def with_missing_row(self, reason: str) -> Self:
         """The column with one more row, which is missing for that reason."""
-        text = strings([""]).take(to_arrow(np.zeros(len(self.blank()), np.int32))) if self.text is None else self.text
+        text = strings([""]).take(to_arrow(np.zeros(len(self), np.int32))) if self.text is None else self.text
         stored = self.stored
         if stored is not None:
             stored = np.append(stored, np.float32("nan") if stored.dtype == np.float32 else np.nan)

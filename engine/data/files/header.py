@@ -1,6 +1,6 @@
 """Find the header among a file's first rows, and the plan's columns in the header."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from prespec.engine.data.files.column import folded
@@ -71,6 +71,24 @@ def missing_column(name: str, file: str, header: Sequence[str]) -> Problem:
     shown = f"Its columns are {listed(name[:40] for name in names)}. " if names else ""
     hint = did_you_mean(name, names, f"{shown}A variable's 'column' gives the file's name for it.")
     return Problem(f"{file} has no column '{name}'.", hint, ("data", "path"))
+
+
+def choose_table(headers: Mapping[str, Sequence[str]], named: str | None, request: Request, kind: str) -> str:
+    """Which of a file's sheets or data frames to read: the one named, or the only one that has the wanted columns."""
+    at = ("data", "sheet")
+    if named:
+        if matches := [name for name in headers if name == named] or [n for n in headers if folded(n) == folded(named)]:
+            return matches[0]
+        hint = did_you_mean(named, filter(None, headers)) or "Remove 'sheet'."
+        raise Refusal(Problem(f"{request.file} has no {kind} '{named}'.", hint, at))
+    scores = {name: request.score(header) for name, header in headers.items()}
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if not best:
+        raise Refusal(Problem(f"{request.file} has no {kind}.", at=at))
+    if len(best) > 1 and scores[best[0]] and request.is_met_by(headers[best[0]]):
+        message = f"More than one {kind} of {request.file} has the plan's columns: {listed(best)}."
+        raise Refusal(Problem(message, f"Say which to read, as in sheet: {best[0]}.", at))
+    return best[0]
 
 
 def title_note(header_index: int, rows: Sequence[Sequence[str]], place: str) -> tuple[str, ...]:

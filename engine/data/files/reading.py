@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from prespec.engine.data.files.column import folded
-from prespec.engine.data.files.frames import read_frame
 from prespec.engine.data.files.header import Request, missing_column
 from prespec.engine.data.files.joining import join
 from prespec.engine.data.files.table import Table
@@ -36,7 +35,15 @@ class _Format:
 _TEXT = _Format(
     "delimited text", "delimited", (".csv", ".tsv", ".txt", ".tab", ".dat", ".psv"), ("separator", "encoding")
 )
-_FORMATS = (_TEXT,)
+_FORMATS = (
+    _TEXT,
+    _Format("a workbook", "workbook", (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), ("sheet",)),
+    _Format("an SPSS file", "statistical", (".sav", ".zsav"), ("encoding",)),
+    _Format("a Stata file", "statistical", (".dta",), ("encoding",)),
+    _Format("a SAS file", "statistical", (".sas7bdat", ".xpt"), ("encoding",)),
+    _Format("an R file", "r_data", (".rds", ".rdata", ".rda"), ("sheet", "encoding")),
+    _Format("a Parquet file", "parquet", (".parquet", ".pq")),
+)
 
 
 def read_table(source: DataSource, folder: Path, wanted: Sequence[str], *, everything: bool = False) -> Table:
@@ -56,9 +63,11 @@ def read_table(source: DataSource, folder: Path, wanted: Sequence[str], *, every
 
 
 def frame_table(frame: "pd.DataFrame", source: DataSource, wanted: Sequence[str], *, everything: bool = False) -> Table:
-    """The frame stands for the whole table, joins included. Its empty rows are people unless an id shows otherwise."""
+    """The same of a frame, which stands for the whole table, joins included."""
+    from prespec.engine.data.files.frames import read_frame
+
     request = Request("The data frame", (*filter(None, [source.id]), *wanted), everything=everything)
-    return _with_rows(read_frame(frame, source, request, keep_empty=not source.id), request.file, ())
+    return _with_rows(read_frame(frame, source, request), request.file, ())
 
 
 def _main_request(file: str, source: DataSource, wanted: Sequence[str], everything: bool) -> Request:
@@ -116,8 +125,8 @@ def _format_of(path: Path, at: Location) -> _Format:
     for format in (_TEXT,) if compressed else _FORMATS:
         if extension in format.extensions:
             return format
-    known = listed((extension for format in _FORMATS for extension in format.extensions[:2]), "or")
-    hint = f"Use {known}. Only delimited text may be compressed, as {listed(COMPRESSIONS, 'or')}."
+    known = ", ".join(extension for format in _FORMATS for extension in format.extensions)
+    hint = f"Use one of {known}. Only delimited text may be compressed, as {listed(COMPRESSIONS, 'or')}."
     raise Refusal(Problem(f"The extension of {path.name} names no format that can be read.", hint, (*at, "path")))
 
 
