@@ -1,1 +1,7 @@
 """Pre-specified missing-data analyses from one YAML plan."""
+
+from prespec.api import run, validate
+from prespec.results import Results
+from prespec.spec_schema.problems import Problem, Refusal
+
+__all__ = ["Problem", "Refusal", "Results", "run", "validate"]

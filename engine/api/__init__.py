@@ -1,0 +1,97 @@
+"""The public API for plugins: all that declaring a method needs. It imports no numeric library.
+
+Import `prespec.engine.api.numeric` inside `run`, or in a module that `run` imports.
+"""
+
+from prespec.engine.family import Coefficients, Family, Regression
+from prespec.engine.hooks import hookimpl
+from prespec.engine.method import Method, Needs, Request, Validity
+from prespec.engine.model_checks import outcome_type
+from prespec.engine.prose import model_in_words, terms_in_words, variance_in_words
+from prespec.engine.report.blocks import (
+    Block,
+    Bullets,
+    Column,
+    Figure,
+    Heading,
+    HeatMap,
+    Panel,
+    Paragraph,
+    Series,
+    Table,
+)
+from prespec.engine.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
+from prespec.spec_schema import limits
+from prespec.spec_schema.analysis import Options, Select
+from prespec.spec_schema.base import Integer, Section, Text, Texts
+from prespec.spec_schema.dependencies import ancestry, inputs_of, sources
+from prespec.spec_schema.fields import Condition, Expr, Expression, Terms, VariableName, VariableNames
+from prespec.spec_schema.plan import ModelSpec, Plan
+from prespec.spec_schema.priors import Deltas, Prior, delta_problems
+from prespec.spec_schema.problems import AnalysisFailure, Mistake, Problem, Refusal, did_you_mean, listed
+from prespec.spec_schema.syntax import Name
+from prespec.spec_schema.terms import Term, TermList
+from prespec.spec_schema.variables import Variable, VariableType
+
+__all__ = [
+    "AnalysisFailure",
+    "Block",
+    "Bullets",
+    "Coefficients",
+    "Column",
+    "Condition",
+    "Deltas",
+    "Estimate",
+    "Exclusion",
+    "Expr",
+    "Expression",
+    "Family",
+    "Figure",
+    "Findings",
+    "Heading",
+    "HeatMap",
+    "Integer",
+    "JointTest",
+    "Method",
+    "Mistake",
+    "ModelSpec",
+    "Name",
+    "Needs",
+    "Options",
+    "Panel",
+    "Paragraph",
+    "Plan",
+    "Prior",
+    "Problem",
+    "Refusal",
+    "Regression",
+    "Request",
+    "Result",
+    "Section",
+    "Select",
+    "Series",
+    "Supplied",
+    "Table",
+    "Term",
+    "TermList",
+    "Terms",
+    "Text",
+    "Texts",
+    "Validity",
+    "Variable",
+    "VariableName",
+    "VariableNames",
+    "VariableType",
+    "ancestry",
+    "delta_problems",
+    "did_you_mean",
+    "hookimpl",
+    "inputs_of",
+    "limits",
+    "listed",
+    "model_in_words",
+    "outcome_type",
+    "sources",
+    "terms_in_words",
+    "variance_in_words",
+]

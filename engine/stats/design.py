@@ -1,0 +1,127 @@
+"""Design-based variance: linearisation over stratified multistage samples, or replicate weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums
+from prespec.engine.stats.inference import Inference
+from prespec.spec_schema.design import LonelyRule
+from prespec.spec_schema.problems import AnalysisFailure
+
+
+class Linearised(Protocol):
+    """Estimates with influence values: row i holds w_i times the derivative of the estimates in w_i."""
+
+    @property
+    def values(self) -> Floats: ...
+
+    @property
+    def influence(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stage of sampling. The strata of a later stage are the units of the one before."""
+
+    unit: Codes | None
+    """Each row's unit; None where rows were sampled one by one."""
+    stratum: Codes
+    """Each unit's stratum."""
+    factor: Floats
+    """For each stratum: one minus its sampling fraction, times the fractions of the stages above."""
+
+    @property
+    def sizes(self) -> Codes:
+        return np.bincount(self.stratum)
+
+    @property
+    def lonely(self) -> Mask:
+        return (self.sizes == 1) & (self.factor > 1e-9)
+
+    def covariance(self, influence: Floats, rule: LonelyRule) -> Floats:
+        """The sum over strata of factor * n / (n - 1) * the centred cross-products of the unit totals."""
+        totals = influence if self.unit is None else group_sums(influence, self.unit, len(self.stratum))
+        sizes, lonely = self.sizes, self.lonely
+        scale = self.factor * sizes / np.maximum(sizes - 1, 1)
+        if len(sizes) == 1:
+            centred = totals - totals.mean(axis=0)
+            return np.asarray(scale[0] * (centred.T @ centred))
+        centres = group_sums(totals, self.stratum, len(sizes)) / sizes[:, None]
+        if rule == "adjust":
+            centres[lonely] = totals.mean(axis=0)
+        if rule == "average":
+            active = np.bincount(self.stratum, totals.any(axis=1)) > 0
+            scale = scale * active.sum() / max(1, (active & ~lonely).sum())
+        centred = (totals - centres[self.stratum]) * np.sqrt(scale)[self.stratum, None]
+        return np.asarray(centred.T @ centred)
+
+
+@dataclass(frozen=True)
+class ReplicateWeights:
+    weights: Floats
+    """One row for each replicate."""
+    scale: float
+    df: int | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the rows were sampled. Every weight is positive."""
+
+    weights: Floats
+    stages: tuple[Stage, ...]
+    lonely_psu: LonelyRule = "fail"
+    replicates: ReplicateWeights | None = None
+    declared: bool = True
+    """False where the plan has no design: rows are independent and models may use their own errors."""
+    stratum_labels: tuple[str, ...] = ()
+
+    @classmethod
+    def independent(cls, rows: int) -> "Design":
+        return cls(np.ones(rows), (Stage(None, np.zeros(rows, dtype=np.intp), np.ones(1)),), declared=False)
+
+    @property
+    def clusters(self) -> Codes | None:
+        """Each row's PSU, numbered across strata; None in an unclustered sample."""
+        return self.stages[0].unit
+
+    @property
+    def strata(self) -> Codes:
+        """Each row's first-stage stratum."""
+        first = self.stages[0]
+        return first.stratum if first.unit is None else first.stratum[first.unit]
+
+    def degrees_of_freedom(self, domain: Mask) -> float:
+        """PSUs minus strata, of those that hold a row of the domain; or the rank of the replicates, less one."""
+        if self.replicates:
+            weights = self.replicates.weights[:, domain]
+            rank = self.replicates.df or np.linalg.matrix_rank(weights @ weights.T, rtol=1e-10, hermitian=True) - 1
+            return float(rank)
+        first = self.stages[0]
+        held = domain if first.unit is None else np.bincount(first.unit, domain) > 0
+        return float(np.count_nonzero(held) - np.count_nonzero(np.bincount(first.stratum[held])))
+
+    def covariance(self, influence: Floats) -> Floats:
+        """The covariance of the column totals. Rows outside the domain stay, with zeros."""
+        if self.replicates:
+            deviations = self.replicates.weights @ (influence / self.weights[:, None]) - influence.sum(axis=0)
+            return np.asarray(self.replicates.scale * deviations.T @ deviations)
+        return np.asarray(sum(stage.covariance(influence, self.lonely_psu) for stage in self.stages))
+
+    def estimate(self, estimator: Callable[[Floats], Linearised], domain: Mask) -> Inference:
+        """Apply an estimator, a function of the weights. Under replicate weights it is redone in each replicate."""
+        fit = estimator(self.weights)
+        df = self.degrees_of_freedom(domain)
+        if not self.replicates:
+            return Inference(fit.values, self.covariance(fit.influence), df)
+        deviations = []
+        for number, weights in enumerate(self.replicates.weights, start=1):
+            try:
+                deviations.append(estimator(weights).values - fit.values)
+            except AnalysisFailure as failure:
+                raise AnalysisFailure(f"With replicate weights number {number}: {failure}") from None
+        spread = np.array(deviations)
+        return Inference(fit.values, self.replicates.scale * spread.T @ spread, df)

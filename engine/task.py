@@ -1,0 +1,80 @@
+"""What a method is given to work with."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic
+
+import numpy as np
+
+from prespec.engine.data.study import Study
+from prespec.engine.executor import Done, Executor, Shared, Unit
+from prespec.engine.family import Family
+from prespec.engine.method import OptionsT, Request
+from prespec.engine.model import Model
+from prespec.engine.stats.inference import Inference
+from prespec.engine.stats.streams import Streams
+from prespec.spec_schema.plan import ModelSpec
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A study, with the work that its analyses share done once."""
+
+    study: Study
+    _models: dict[ModelSpec, Model] = field(default_factory=dict)
+    _complete_records: dict[Model, Inference] = field(default_factory=dict)
+
+    def model(self, spec: ModelSpec, family: Family) -> Model:
+        if spec not in self._models:
+            self._models[spec] = Model(spec, family, self.study.codebook, self.study.columns)
+        return self._models[spec]
+
+    def complete_records(self, model: Model) -> Inference:
+        if model not in self._complete_records:
+            self._complete_records[model] = model.estimate(self.study.columns, self.study.design)
+        return self._complete_records[model]
+
+
+@dataclass(frozen=True)
+class Task(Generic[OptionsT]):
+    """A request together with the data."""
+
+    request: Request[OptionsT]
+    bench: Workbench
+    executor: Executor = field(default_factory=Executor)
+    quick: bool = False
+    """A draft is wanted: use few draws."""
+
+    @property
+    def options(self) -> OptionsT:
+        return self.request.options
+
+    @property
+    def study(self) -> Study:
+        return self.bench.study
+
+    @property
+    def confidence(self) -> float:
+        return self.request.plan.report.confidence
+
+    @cached_property
+    def model(self) -> Model:
+        return self.bench.model(self.request.spec, self.request.family)
+
+    def complete_records(self) -> Inference:
+        """The model fitted to its complete rows."""
+        return self.bench.complete_records(self.model)
+
+    @property
+    def streams(self) -> Streams:
+        return Streams(self.request.plan.seed, self.request.name)
+
+    def rng(self, *key: int) -> np.random.Generator:
+        return self.streams.rng(*key)
+
+    def map(
+        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit], label: str
+    ) -> Iterator[Done]:
+        """`function(shared, unit)` for each unit, in order, on all workers. Share `streams`, never the task."""
+        return self.executor.map(function, shared, units, f"{self.request.name}: {label}")

@@ -1,0 +1,39 @@
+prespec: 1
+title: High cholesterol by sex in NHANES 2009-10
+seed: 2027
+
+data:
+  path: nhanes.csv
+
+variables:
+  high_chol: {column: HI_CHOL, type: binary, label: High total cholesterol}
+  sex: {column: RIAGENDR, type: categorical, label: Sex, levels: {1: male, 2: female}}
+  age:
+    column: agecat
+    type: ordinal
+    label: Age group
+    levels: {"(0,19]": 19 or under, "(19,39]": 20 to 39, "(39,59]": 40 to 59, "(59,Inf]": 60 or over}
+    reference: 20 to 39
+  race:
+    type: categorical
+    label: Race and ethnicity
+    levels: {1: Hispanic, 2: White, 3: Black, 4: other}
+    reference: White
+
+design: {weights: WTMEC2YR, strata: SDMVSTRA, cluster: SDMVPSU}
+
+models:
+  cholesterol:
+    formula: high_chol ~ sex + age
+    family: logistic
+    focus: sex
+    estimand: The odds of total cholesterol over 240 mg/dL in women against men of the same age group.
+
+assumptions:
+  mechanism: mar
+  justification: Blood was more often not drawn from children, and how often also differed by race and ethnicity.
+
+analyses:
+  complete:
+    method: cc
+    rationale: Shows what leaving out the incomplete records would give.

@@ -1,0 +1,42 @@
+"""What all commands share: messages on standard error, and exit statuses in place of tracebacks."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, ParamSpec
+
+import typer
+
+from prespec.engine.registry import installed
+from prespec.spec_schema.problems import Refusal
+
+P = ParamSpec("P")
+
+DIFFERENT, REFUSED, FAILED = 1, 2, 3
+
+PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="The YAML plan.")]
+DataFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Use this data file in place of the plan's.")]
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default, all cores.")]
+
+
+def say(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def command(function: Callable[P, None]) -> Callable[P, None]:
+    @wraps(function)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        for trouble in installed().troubles:
+            say(f"Note: {trouble}")
+        try:
+            function(*args, **kwargs)
+        except Refusal as refusal:
+            count = len(refusal.problems)
+            say(f"{refusal}\n\n{count} problem{'s' * (count > 1)} to mend.")
+            raise typer.Exit(REFUSED) from None
+        except OSError as error:
+            say(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.")
+            raise typer.Exit(REFUSED) from None
+
+    return guarded
