@@ -1,0 +1,1 @@
+"""Generated data, and simulation studies of a plan's analyses."""
