@@ -63,6 +63,17 @@ class Validity:
     """The variables that it draws on besides the model's: response predictors, cells or auxiliaries."""
 
 
+@dataclass(frozen=True)
+class DataRule:
+    """A default that depends on the data, so that a lock holds the rule in place of its value."""
+
+    name: str
+    version: int
+    """Raised whenever the rule could give another value on the same data."""
+    text: str
+    """The rule in a sentence, for the statistical analysis plan."""
+
+
 class Method(ABC, Generic[OptionsT]):
     """A missing-data method. Only `run` and `check_data` may import a numeric library."""
 
@@ -91,6 +102,10 @@ class Method(ABC, Generic[OptionsT]):
 
     def validity(self, request: Request[OptionsT]) -> Validity | None:
         return None
+
+    def rules(self, request: Request[OptionsT]) -> Iterable[DataRule]:
+        """The choices that this request leaves to the data."""
+        return ()
 
     def intent(self, request: Request[OptionsT]) -> str:
         """What will be done, in the future tense, for the statistical analysis plan."""

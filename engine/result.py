@@ -103,3 +103,8 @@ class Result:
     supplied: Mapping[str, Supplied] = field(default_factory=dict)
     exports: Mapping[str, Callable[[], Iterable["pd.DataFrame"]]] = field(default_factory=dict)
     """Row-level tables that the plan asked for, by name. Each is written as CSV, one chunk at a time."""
+    weights: "Floats | None" = None
+    """Every row's final weight, 0 if unused, where the estimates are one weighted fit to the study's own columns.
+
+    They are never recorded; `prespec verify` refits the model under them with other software.
+    """

@@ -5,7 +5,7 @@ Import `prespec.engine.api.numeric` inside `run`, or in a module that `run` impo
 
 from prespec.engine.family import Coefficients, Family, Regression
 from prespec.engine.hooks import hookimpl
-from prespec.engine.method import Method, Needs, Request, Validity
+from prespec.engine.method import DataRule, Method, Needs, Request, Validity
 from prespec.engine.model_checks import outcome_type
 from prespec.engine.prose import model_in_words, terms_in_words, variance_in_words
 from prespec.engine.report.blocks import (
@@ -21,6 +21,7 @@ from prespec.engine.report.blocks import (
     Table,
 )
 from prespec.engine.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
+from prespec.engine.weighting.options import WeightingOptions, calibration_in_words, calibration_problems
 from prespec.spec_schema import limits
 from prespec.spec_schema.analysis import Options, Select
 from prespec.spec_schema.base import Integer, Section, Text, Texts
@@ -40,6 +41,7 @@ __all__ = [
     "Coefficients",
     "Column",
     "Condition",
+    "DataRule",
     "Deltas",
     "Estimate",
     "Exclusion",
@@ -82,7 +84,10 @@ __all__ = [
     "VariableName",
     "VariableNames",
     "VariableType",
+    "WeightingOptions",
     "ancestry",
+    "calibration_in_words",
+    "calibration_problems",
     "delta_problems",
     "did_you_mean",
     "hookimpl",
