@@ -1,0 +1,128 @@
+"""Time one side of a comparison in a process of its own. Needs Linux or macOS.
+
+A case is a module in `cases/` whose `comparisons()` yields `Comparison`s. It imports prespec and peers only inside
+the functions that are timed, since `python` loads it again in the measured process.
+"""
+
+import inspect
+import json
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+SHARED_DATA = Path(os.environ.get("PRESPEC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+PRESPEC = [sys.executable, "-m", "prespec"]
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+_R_TIMER = """
+suppressMessages({{ {setup} }})
+clock <- system.time(value <- {{ {timed} }})
+report <- list(cpu = sum(clock[c(1, 2, 4, 5)], na.rm = TRUE), wall = clock[[3]], value = value)
+report$version <- paste(sapply(c({packages}), function(p) paste(p, packageVersion(p))), collapse = ", ")
+cat("\\n", jsonlite::toJSON(report, digits = NA, auto_unbox = TRUE), "\\n", sep = "")
+"""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds, and the peak memory of the whole process with its set-up. `value` is what the timed work returned."""
+
+    cpu: float
+    wall: float
+    peak_mb: float
+    value: Any = None
+    version: str = ""
+    cold_cpu: float | None = None
+    """Of the first call in a fresh process, where `cpu` is of a later one."""
+
+    def scaled(self, factor: float) -> "Timing":
+        """For a peer too slow to run in full; say so in the comparison's note."""
+        return replace(self, cpu=self.cpu * factor, wall=self.wall * factor, cold_cpu=None)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    job: str
+    ours: Timing
+    peer_name: str
+    peer: Timing
+    goal: float = 10
+    """The ratio of processor times aimed at."""
+    agreement: str = ""
+    """How closely the answers agree; get it from `agree`."""
+    note: str = ""
+
+
+def command(*arguments: str | Path, environment: dict[str, str] | None = None) -> Timing:
+    """A whole command, start-up included. Its value is the last line that it printed."""
+    start = time.perf_counter()
+    settings = os.environ | _ONE_THREAD | (environment or {})
+    with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, env=settings, encoding="utf-8") as child:
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise RuntimeError(f"{arguments} ended with status {child.returncode}")
+    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Timing(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak, printed.strip().split("\n")[-1])
+
+
+def python(prepare: Callable[..., Callable[[], Any]], *arguments: Any, repeats: int = 2, peer: str = "") -> Timing:
+    """`prepare(*arguments)` sets up, untimed, and returns the work to time; arguments and result go by JSON.
+
+    The quickest of `repeats` calls counts. `peer` names a peer's distribution, to be run by $PEER_PYTHON.
+    """
+    interpreter = os.environ.get("PEER_PYTHON", sys.executable) if peer else sys.executable
+    job = [inspect.getfile(prepare), prepare.__name__, arguments, repeats, peer or "prespec"]
+    whole = command(interpreter, __file__, json.dumps(job, default=str))
+    return replace(whole, **json.loads(whole.value))
+
+
+def r(setup: str, timed: str, *packages: str) -> Timing:
+    """R code, run by $RSCRIPT; the value of `timed` comes back by JSON. The `packages`' versions are recorded."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "peer.R")
+        names = ", ".join(f'"{name}"' for name in packages)
+        script.write_text(_R_TIMER.format(setup=setup, timed=timed, packages=names), encoding="utf-8")
+        whole = command(os.environ.get("RSCRIPT", "Rscript"), script)
+    return replace(whole, **json.loads(whole.value))
+
+
+def agree(ours: Any, theirs: Any, within: float, scale: Any = 1.0, unit: str = "") -> str:
+    """Words for the largest difference, in units of `scale`. A larger one than `within` stops the benchmark."""
+    import numpy as np
+
+    gap = float(np.max(np.abs(np.asarray(ours, float) - np.asarray(theirs, float)) / np.asarray(scale, float)))
+    if not gap <= within:
+        raise AssertionError(f"The answers differ by {gap:.3g} {unit}: {ours} against {theirs}")
+    return f"{gap:.1g} {unit}".strip()
+
+
+def _measure(file: str, name: str, arguments: list[Any], repeats: int, distribution: str) -> dict[str, Any]:
+    from importlib.metadata import version
+
+    work, times = runpy.run_path(file)[name](*arguments), []
+    for _ in range(repeats):
+        cpu, wall = time.process_time(), time.perf_counter()
+        value = work()
+        times.append((time.process_time() - cpu, time.perf_counter() - wall))
+    cpu, wall = min(times)
+    cold = times[0][0] if repeats > 1 else None
+    return {
+        "cpu": cpu,
+        "wall": wall,
+        "value": value,
+        "version": f"{distribution} {version(distribution)}",
+        "cold_cpu": cold,
+    }
+
+
+if __name__ == "__main__":
+    print("\n" + json.dumps(_measure(*json.loads(sys.argv[1])), default=lambda array: array.tolist()))
