@@ -162,10 +162,8 @@ class Model:
     def findings(self, estimates: Sequence[Estimate], tests: Sequence[JointTest] = ()) -> Findings:
         """Label estimates that follow `names`; those of the margins may be left off."""
         count, columns = len(self.recipe.names), self.recipe.columns
-        labels = {column.name: column.label for column in columns}
-        for term in self.recipe.terms:
-            words = (self.codebook.label(f.name) if isinstance(f, Name) else str(Expr(f)) for f in term.factors)
-            labels.setdefault(str(term), " × ".join(words))
+        labels = {str(term): self.recipe.label_of(term) for term in self.recipe.terms}
+        labels |= {column.name: column.label for column in columns}
         focus = self.margins.indices or range(1, count) or [0]
         ratio = self.family.ratio(self.outcome_type, self.offset is not None)
         margins = self.margins.natural(estimates[count:])

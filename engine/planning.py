@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from prespec.engine.fallbacks import fallback_problems
 from prespec.engine.method import Method, Request
 from prespec.engine.model_checks import model_problems
 from prespec.engine.registry import Registry, installed
@@ -55,6 +56,7 @@ def check_plan(source: YamlSource, folder: Path, registry: Registry | None = Non
             requests[name] = request
             problems += method.check(request)
     problems += _role_problems(requests)
+    problems += fallback_problems(plan)
     if problems := problems or list(supply_problems(plan, requests, registry.methods)):
         raise source.refusal(*problems)
     return CheckedPlan(plan, source, folder, requests, registry)

@@ -21,6 +21,7 @@ from prespec.engine.report.blocks import (
     Table,
 )
 from prespec.engine.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
+from prespec.engine.selection_rules import selection_rules
 from prespec.engine.weighting.options import WeightingOptions, calibration_in_words, calibration_problems
 from prespec.spec_schema import limits
 from prespec.spec_schema.analysis import Options, Select
@@ -96,6 +97,7 @@ __all__ = [
     "listed",
     "model_in_words",
     "outcome_type",
+    "selection_rules",
     "sources",
     "terms_in_words",
     "variance_in_words",

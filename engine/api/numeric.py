@@ -5,8 +5,10 @@ from prespec.engine.data.columns import Columns, Overlay, Rows, observed, reason
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
+from prespec.engine.selection import Selection, select_terms
 from prespec.engine.stats.acceleration import accelerated_em
 from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed, dense_codes, group_sums
+from prespec.engine.stats.cells import merge_sparse
 from prespec.engine.stats.design import Design
 from prespec.engine.stats.diagnosis import require_estimable
 from prespec.engine.stats.glm import GlmFit, fit_glm, orthonormal_basis
@@ -14,9 +16,14 @@ from prespec.engine.stats.inference import Inference, f_test, wald_estimates
 from prespec.engine.stats.links import Link, link_of, mean_of, variance_of
 from prespec.engine.stats.screening import FoundTerm, Screening, Target, screen
 from prespec.engine.stats.streams import Streams
+from prespec.engine.stats.weighting import Response, Weights, cell_weighting, inverse_probability
 from prespec.engine.task import Task
+from prespec.engine.weighting.estimation import Adjustment, calibration_gaps, weighted_result
+from prespec.engine.weighting.pool import Pool, gap_problems
+from prespec.engine.weighting.response import ResponseModel
 
 __all__ = [
+    "Adjustment",
     "Codebook",
     "Codes",
     "Columns",
@@ -31,27 +38,39 @@ __all__ = [
     "Mask",
     "Model",
     "Overlay",
+    "Pool",
     "Recipe",
+    "Response",
+    "ResponseModel",
     "Rows",
     "Screening",
+    "Selection",
     "Streams",
     "Study",
     "Target",
     "Task",
+    "Weights",
     "accelerated_em",
+    "calibration_gaps",
+    "cell_weighting",
     "crossed",
     "dense_codes",
     "f_test",
     "fit_glm",
+    "gap_problems",
     "group_sums",
+    "inverse_probability",
     "link_of",
     "mean_of",
+    "merge_sparse",
     "observed",
     "orthonormal_basis",
     "reason_key",
     "require_estimable",
     "row_count",
     "screen",
+    "select_terms",
     "variance_of",
     "wald_estimates",
+    "weighted_result",
 ]

@@ -76,6 +76,9 @@ class Recipe:
         self.columns = (ModelColumn(Term(()), ()), *columns_of_terms)
         self.names = tuple(column.name for column in self.columns)
 
+    def label_of(self, term: Term) -> str:
+        return " × ".join(self._codebook.label(f.name) if isinstance(f, Name) else factor_name(f) for f in term.factors)
+
     def indices_of(self, term: Term) -> list[int]:
         return [index for index, column in enumerate(self.columns) if column.term.key == term.key]
 

@@ -15,7 +15,7 @@ from prespec.engine.data.records import Records
 from prespec.engine.data.sampling import build_design, read_weights
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.design import Design
-from prespec.spec_schema.dependencies import working_order
+from prespec.spec_schema.dependencies import ancestry, working_order
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.problems import Problem, Refusal
 from prespec.spec_schema.terms import TermList
@@ -40,6 +40,12 @@ class Study:
     @property
     def rows(self) -> int:
         return self.records.count
+
+    def awaits(self, name: str) -> bool:
+        """Whether the variable comes from an analysis that has yet to supply it."""
+        variables = self.codebook.variables
+        supplied = (source for source in ancestry(variables, [name]) if variables[source].supplied_by)
+        return any(np.isnan(self.columns[source]).all() for source in supplied)
 
     def recipe(self, terms: TermList) -> Recipe:
         return Recipe(terms, self.codebook, self.columns)

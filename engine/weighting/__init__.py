@@ -1,0 +1,1 @@
+"""What the weighting methods share: options, the rows that stand for others, estimation and report tables."""

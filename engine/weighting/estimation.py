@@ -1,0 +1,144 @@
+"""Fit the analysis model under adjusted weights, and report on those weights."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from prespec.engine.prose import model_in_words, variance_in_words
+from prespec.engine.report.blocks import Block
+from prespec.engine.result import Exclusion, Result
+from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.inference import Inference
+from prespec.engine.stats.weighting import Weights, rake
+from prespec.engine.task import Task
+from prespec.engine.weighting.diagnostics import balance_table, spread, spread_table
+from prespec.engine.weighting.options import calibration_in_words
+from prespec.engine.weighting.pool import Pool, gap_problems
+from prespec.spec_schema.problems import AnalysisFailure, Problem
+
+Adjust = Callable[[Floats], Weights]
+
+_UNEVEN = 0.25
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """A method's way of reweighting complete records, and its account of it."""
+
+    pool: Pool
+    adjust: Adjust
+    """From sampling weights, or a replicate's, to adjusted ones."""
+    predictors: Sequence[str]
+    """The variables whose balance is shown."""
+    methods: str
+    unstabilised: Adjust | None = None
+    """The weights that stand for the population, where `adjust` gives others."""
+    references: Sequence[str] = ()
+    blocks: Sequence[Block] = ()
+    warnings: Sequence[str] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Pulled:
+    values: Floats
+    influence: Floats
+
+
+def calibration_gaps(task: Task[Any], pool: Pool) -> Iterator[Problem]:
+    hint = "A variable that is calibrated on must be known for every complete record."
+    return gap_problems(task, pool.responded, task.options.calibrate, hint, "calibrate")
+
+
+def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
+    """Calibrate if asked, fit, and describe. The task's options are `WeightingOptions`."""
+    study, model, pool = task.study, task.model, adjustment.pool
+    adjust = _finished(task, pool, adjustment.adjust)
+    population = _finished(task, pool, adjustment.unstabilised) if adjustment.unstabilised else adjust
+    inference = _estimate(task, pool, adjust, population)
+    complete = model.complete(study.columns)
+    used, final = complete & pool.responded, adjust(study.design.weights).values
+    exclusions = model.exclusions(study.columns, complete)
+    if lost := int(np.count_nonzero(complete & ~used)):
+        exclusions.append(Exclusion("Missing a predictor of response", lost))
+    before, after = spread(study.design.weights[used]), spread(final[used])
+    blocks = [*adjustment.blocks, spread_table(before, after, spread(final[used] / study.design.weights[used]))]
+    if adjustment.predictors:
+        blocks.append(balance_table(study, pool, population(study.design.weights).values, adjustment.predictors))
+    uneven = (
+        f"The adjustment leaves {after.effective_size / before.effective_size:.0%} of the effective sample size: "
+        "a few records carry much of the weight."
+    )
+    return Result(
+        int(used.sum()),
+        model.summarise(inference, task.confidence),
+        exclusions,
+        _methods(task, adjustment, int(used.sum())),
+        adjustment.references,
+        blocks,
+        [*adjustment.warnings, *[uneven] * (after.effective_size < _UNEVEN * before.effective_size)],
+        details={**adjustment.details, "variables_used": adjustment.predictors, "weights": after},
+        weights=np.where(used, final, 0),
+    )
+
+
+def _finished(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
+    """The adjustment with calibration added, done once for the sampling weights, and frozen if `variance` is fixed."""
+    margins = []
+    grand_total = max((math.fsum(totals.values()) for totals in task.options.calibrate.values()), default=0)
+    for name, given in sorted(task.options.calibrate.items(), key=lambda item: sorted(item[1].values())):
+        names = task.study.codebook.variables[name].level_names
+        levels = np.where(pool.responded, task.study.columns[name], 0).astype(np.intp)
+        if len(empty := np.flatnonzero(np.bincount(levels, pool.responded, len(names)) == 0)):
+            raise AnalysisFailure(f"No complete record has {name}[{names[empty[0]]}], so its total cannot be met.")
+        totals = np.array([given[level] for level in names])
+        margins.append((levels, totals * (grand_total / totals.sum())))
+
+    def calibrated(weights: Floats) -> Weights:
+        return rake(adjust(weights), margins) if margins else adjust(weights)
+
+    sampling = task.study.design.weights
+    full = calibrated(sampling)
+    if task.options.variance == "fixed":
+        return lambda weights: Weights(full.values * (weights / sampling), lambda influence: influence)
+    return lambda weights: full if weights is sampling else calibrated(weights)
+
+
+def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust) -> Inference:
+    columns, design = task.study.columns, task.study.design
+    frame = task.model.frame(columns, within=pool.responded)
+
+    def estimator(weights: Floats) -> _Pulled:
+        fitting = adjust(weights)
+        standard = fitting if population is adjust or not frame.settings else population(weights)
+        fit = frame.fit(fitting.values, standardise_over=standard.values)
+        if design.replicates:
+            return _Pulled(fit.values, fit.influence)
+        if standard is fitting or fit.standardising is None:
+            return _Pulled(fit.values, fitting.pull(fit.influence))
+        apart = np.zeros_like(fit.influence)
+        apart[:, -fit.standardising.shape[1] :] = fit.standardising
+        return _Pulled(fit.values, fitting.pull(fit.influence - apart) + standard.pull(apart))
+
+    return design.estimate(estimator, task.model.domain(columns) == 1)
+
+
+def _methods(task: Task[Any], adjustment: Adjustment, rows: int) -> str:
+    calibration = calibration_in_words(task.request)
+    if task.options.variance == "fixed":
+        allowance = "They take the final weights as known."
+    elif task.study.design.replicates:
+        allowance = "The adjustment was redone in each replicate."
+    else:
+        allowance = "They allow for the weights having been estimated."
+    sentences = [
+        adjustment.methods,
+        calibration and f"The weights were then {calibration}.",
+        f"With these weights we fitted {model_in_words(task.request)} to {rows:,} complete records.",
+        variance_in_words(task.request.plan),
+        allowance,
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,51 @@
+"""The rows that an adjustment is worked out on, and which of them are complete."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prespec.engine.data.columns import observed
+from prespec.engine.stats.arrays import Mask
+from prespec.engine.task import Task
+from prespec.spec_schema.problems import AnalysisFailure, Problem
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The `responded` rows are reweighted to stand for the `eligible` ones, which include them."""
+
+    eligible: Mask
+    responded: Mask
+
+    @classmethod
+    def of(cls, task: Task[Any]) -> "Pool":
+        """The domain; or the whole sample, if the domain is unknown for some or the weights will be calibrated."""
+        columns = task.study.columns
+        domain = task.model.domain(columns)
+        whole = bool(task.options.calibrate) or np.isnan(domain).any()
+        eligible = np.ones(len(domain), dtype=bool) if whole else domain == 1
+        responded = eligible & task.model.answered(columns)
+        if not responded[domain == 1].any():
+            raise AnalysisFailure("No row of the domain is complete.")
+        if whole and (domain == 0).any() and not responded[domain == 0].any():
+            raise AnalysisFailure(
+                "The whole sample has to be weighted, but no row outside the domain is complete. If the model's "
+                "questions were not asked there, declare that with 'applies_if'."
+            )
+        return cls(eligible, responded)
+
+    def having(self, task: Task[Any], names: Iterable[str]) -> "Pool":
+        """Without the rows that lack any of these variables."""
+        kept = observed(task.study.columns, names)
+        return Pool(self.eligible & kept, self.responded & kept)
+
+
+def gap_problems(task: Task[Any], rows: Mask, names: Iterable[str], hint: str, *keys: str) -> Iterator[Problem]:
+    """A problem for each variable that is missing in any of the rows. Supplied variables are not yet there to check."""
+    for name in dict.fromkeys(names):
+        gaps = rows & np.isnan(task.study.columns[name])
+        if gaps.any() and not task.study.awaits(name):
+            place = task.study.records.place(gaps)
+            yield task.request.problem(f"'{name}' is missing in {gaps.sum():,} rows, first on {place}.", hint, *keys)
