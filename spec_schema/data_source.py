@@ -1,5 +1,6 @@
 """The `data` section: where the table is and how it was saved."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -16,7 +17,7 @@ def _path(given: str) -> str:
     if any(character < " " for character in given):
         hint = "Inside double quotes a backslash changes the next letter. Remove the quotes, or write / for \\."
         raise Mistake(f"The path {given!r} holds a control character.", hint)
-    return given.replace("\\", "/")
+    return re.sub(r"(?<!^)\\+|\\", "/", given)
 
 
 def _mark(given: str) -> str:

@@ -1,6 +1,7 @@
 """Read YAML as plain text scalars, remembering the line of every key."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from charset_normalizer import from_bytes
 
 from prespec.spec_schema import limits
 from prespec.spec_schema.problems import Location, Problem, Refusal
+from prespec.spec_schema.yaml_parsing import readings, tab_problem
 
 _EXCERPT_CHARACTERS = 160
 
@@ -27,12 +29,16 @@ class YamlSource:
         """The problems in file order, each with its line and the words on it."""
         return Refusal(*sorted(dict.fromkeys(map(self._place, problems)), key=lambda problem: problem.line or 0))
 
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return self.text.split("\n")
+
     def _place(self, problem: Problem) -> Problem:
         if problem.file:
             return problem
         prefixes = (problem.at[:end] for end in range(len(problem.at), 0, -1))
         line = problem.line or next((self.lines[at] for at in prefixes if at in self.lines), None)
-        words = "".join(self.text.split("\n")[line - 1 : line]).strip() if line else ""
+        words = "".join(self._text_lines[line - 1 : line]).strip() if line else ""
         return replace(problem, file=self.name, line=line, excerpt=words[:_EXCERPT_CHARACTERS])
 
 
@@ -49,41 +55,38 @@ def find_encoding(sample: bytes) -> str:
 def read_yaml(path: Path) -> YamlSource:
     try:
         with path.open("rb") as file:
-            saved = file.read(4 * limits.PLAN_BYTES + 4)
+            saved = file.read(limits.PLAN_BYTES + 1)
+        if len(saved) > limits.PLAN_BYTES:
+            raise Refusal(_too_long(path.name))
         return parse_yaml(saved.decode(find_encoding(saved)), path.name)
     except (OSError, UnicodeError) as error:
         raise Refusal(Problem(f"The file cannot be read: {error}", file=path.name)) from None
+
+
+def _too_long(name: str) -> Problem:
+    return Problem(f"The file is over the limit of {limits.PLAN_BYTES:,} bytes.", "Is it the plan?", file=name)
 
 
 def parse_yaml(text: str, name: str) -> YamlSource:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     blank = YamlSource(name, text, {}, {})
     if len(text) > limits.PLAN_BYTES:
-        raise blank.refusal(Problem(f"The file is over the limit of {limits.PLAN_BYTES:,} bytes."))
+        raise Refusal(_too_long(name))
     try:
-        _check_structure(blank)
-        root = yaml.compose(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        message = f"This is not valid YAML: {getattr(error, 'problem', error)}."
-        hint = "Check the indentation, and put quotes around text that holds a colon, comma or bracket."
-        raise blank.refusal(Problem(message, hint, line=mark.line + 1 if mark else None)) from None
-    if not isinstance(root, yaml.MappingNode):
-        raise blank.refusal(Problem("The file holds no 'key: value' lines."))
+        first, *others = (_from_tree(blank, tree) for tree in readings(text))
+    except Refusal as refusal:
+        raise blank.refusal(*refusal.problems) from None
+    if any(other.content != first.content for other in others):
+        raise blank.refusal(tab_problem(text))
+    return first
+
+
+def _from_tree(blank: YamlSource, tree: yaml.Node | None) -> YamlSource:
+    if not isinstance(tree, yaml.MappingNode):
+        raise Refusal(Problem("The file holds no 'key: value' lines."))
     lines: dict[Location, int] = {}
     problems: list[Problem] = []
-    return YamlSource(name, text, _plain(root, (), lines, problems), lines, tuple(problems))
-
-
-def _check_structure(source: YamlSource) -> None:
-    depth = 0
-    for event in yaml.parse(source.text, yaml.BaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        line = event.start_mark.line + 1
-        if isinstance(event, yaml.AliasEvent):
-            raise source.refusal(Problem("Aliases (*name) are not allowed.", "Write the value out.", line=line))
-        if depth > limits.PLAN_NESTING:
-            raise source.refusal(Problem(f"Nesting is over the limit of {limits.PLAN_NESTING} levels.", line=line))
+    return replace(blank, content=_plain(tree, (), lines, problems), lines=lines, problems=tuple(problems))
 
 
 def _plain(node: yaml.Node, at: Location, lines: dict[Location, int], problems: list[Problem]) -> Any:

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 
 def code_number(code: str) -> float | None:
     """The number that a code stands for, if any."""
-    code = folded(code)
+    code = folded(code).replace("−", "-").replace("–", "-")
     return float(code) if _NUMBER.fullmatch(code) else _TRUTH.get(code)
 
 

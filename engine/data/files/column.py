@@ -62,11 +62,8 @@ class Column:
         return len(self.text if self.stored is None else self.stored)
 
     def blank(self) -> Flags:
-        if self.text is None:
-            assert self.stored is not None
-            return np.isnan(self.stored)
-        no_text = np.diff(string_buffers(self.text)[0]) == 0
-        return no_text if self.stored is None else no_text & np.isnan(self.stored)
+        blank: Flags = np.ones(len(self), bool) if self.stored is None else np.isnan(self.stored)
+        return blank if self.text is None else blank & (np.diff(string_buffers(self.text)[0]) == 0)
 
     def cell(self, row: int) -> str:
         text: str = "" if self.text is None else self.text[int(row)].as_py()

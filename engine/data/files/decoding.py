@@ -29,7 +29,7 @@ class Decoded:
     reason: NDArray[np.int8]
     """0 unless missing, else 1 + the index into `reasons`."""
     reasons: tuple[str, ...]
-    """Every declared reason, then the others that occur, in alphabetical order."""
+    """Every declared reason and the others that occur, in alphabetical order."""
     not_applicable: Flags | None
     warnings: tuple[str, ...] = ()
 
@@ -67,7 +67,7 @@ def decode(table: Table, name: str, variable: Variable) -> Decoded:
         values, absences = _dates(job)
     else:
         values, absences = _zeros_and_ones(job) or _levels(job)
-    reasons = tuple(dict.fromkeys([*variable.missing.values(), *sorted(a.reason for a in absences.found if a.reason)]))
+    reasons = tuple(sorted({*variable.missing.values(), *(found.reason for found in absences.found if found.reason)}))
     final = [0, *(reasons.index(absence.reason) + 1 if absence.reason else 0 for absence in absences.found)]
     reason = absences.marks if final == list(range(len(final))) else np.array(final, np.int8)[absences.marks]
     skipped = absences.marks == absences.found.get(Absence(None), -1) if variable.not_applicable else None

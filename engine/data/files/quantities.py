@@ -1,5 +1,6 @@
 """Read a column as numbers, setting aside the cells that are missing."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,12 +10,13 @@ from prespec.engine.data.files.arrays import Floats, Indices, encode, to_arrow
 from prespec.engine.data.files.codes import CodeMatcher, code_number
 from prespec.engine.data.files.column import ALWAYS_MISSING, Column
 from prespec.engine.data.files.notation import marks_hint
-from prespec.spec_schema.problems import Location
+from prespec.spec_schema.problems import Location, Problem, Refusal
 
 if TYPE_CHECKING:
     from prespec.engine.data.files.table import Table
 
 _ROWS_OF_A_TOTAL = 10
+_SEVERAL_NUMBERS = re.compile(r"[<>]=? ?-?[0-9.]+|-?[0-9.]+(?:[ ,;:–-]|to|thru|and|or|\.\.)[-0-9., ;:a-z]*[0-9]")
 
 
 def written_numbers(column: Column) -> Floats:
@@ -37,6 +39,9 @@ def read_quantities(table: "Table", name: str, declared: Declared, at: Location 
     marked = {code: Absence(reason) for code, reason in column.missing_codes.items()}
     for code, absence in [*marked.items(), *declared.items()]:
         number = code_number(code.replace(",", ".") if column.notation.decimal == "," else code)
+        if number is None and absence not in absences.found and _SEVERAL_NUMBERS.fullmatch(code):
+            hint = "List every code by itself, in brackets and with commas between, such as [97, 98, 99]."
+            raise Refusal(Problem(f"'{code}' is not one code, and no cell holds it.", hint, at))
         if number is not None and (coded := values == column.at_stored_precision(number)).any():
             absences.marks[coded] = absences.mark(absence)
     if marked or declared:
