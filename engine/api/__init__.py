@@ -31,14 +31,15 @@ from prespec.spec_schema.fields import Condition, Expr, Expression, Terms, Varia
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.priors import Deltas, Prior, delta_problems
 from prespec.spec_schema.problems import AnalysisFailure, Mistake, Problem, Refusal, did_you_mean, listed
-from prespec.spec_schema.syntax import Name
-from prespec.spec_schema.terms import Term, TermList
+from prespec.spec_schema.syntax import Call, Name, Node
+from prespec.spec_schema.terms import Term, TermList, as_spline
 from prespec.spec_schema.variables import Variable, VariableType
 
 __all__ = [
     "AnalysisFailure",
     "Block",
     "Bullets",
+    "Call",
     "Coefficients",
     "Column",
     "Condition",
@@ -60,6 +61,7 @@ __all__ = [
     "ModelSpec",
     "Name",
     "Needs",
+    "Node",
     "Options",
     "Panel",
     "Paragraph",
@@ -87,6 +89,7 @@ __all__ = [
     "VariableType",
     "WeightingOptions",
     "ancestry",
+    "as_spline",
     "calibration_in_words",
     "calibration_problems",
     "delta_problems",
