@@ -1,102 +1,85 @@
 """Map a function over fixed units of work. Results come back in order and do not depend on who computed them."""
 
-import os
 import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from prespec.engine.processes import Team
+from prespec.spec_schema.problems import Problem, Refusal
 
 Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
-
-PATIENCE_SECONDS = 0.7
-"""Work that ends sooner starts no process."""
-
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
-_job: list[Any] = []
 
 
 @dataclass(frozen=True)
 class Executor:
     """This process works through the units at once; if they last, further processes join in."""
 
-    workers: int = os.cpu_count() or 1
+    workers: int | None = None
+    """The number of processes, this one included; by default, one for each core that it may use."""
     progress: bool = False
 
     def map(
         self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit], label: str
     ) -> Iterator[Done]:
         """`function(shared, unit)` for each unit. `shared` is sent once to each worker, and must not be changed."""
-        with threadpool_limits(1), _progress(label, len(units), self.progress) as advance:
-            for done in _Team(function, shared, units, min(self.workers, len(units)) - 1).results():
+        with (
+            threadpool_limits(1),
+            _progress(label, len(units), self.progress) as advance,
+            closing(self._results(function, shared, units)) as results,
+        ):
+            for done in results:
                 advance()
                 yield done
 
-
-class _Team:
-    def __init__(self, function: Callable[[Any, Any], Any], shared: Any, units: Sequence[Any], extra: int) -> None:
-        self.function, self.shared, self.units, self.extra = function, shared, units, extra
-        self.waiting = deque(range(len(units)))
-        self.futures: dict[int, Future[Any]] = {index: Future() for index in self.waiting}
-        self.finished = threading.Event()
-        self.pools: list[Any] = []
-
-    def results(self) -> Iterator[Any]:
-        for _ in range(self.extra):
-            threading.Thread(target=self._feed_a_process, daemon=True).start()
-        try:
-            for index in range(len(self.units)):
-                while not self.futures[index].done() and self._take(lambda unit: self.function(self.shared, unit)):
-                    pass
-                yield self.futures[index].result()
-                del self.futures[index]
-        finally:
-            self.finished.set()
-            self.waiting.clear()
-            for pool in self.pools:
-                pool.shutdown(wait=False, kill_workers=True)
-
-    def _take(self, compute: Callable[[Any], Any]) -> bool:
-        try:
-            index = self.waiting.popleft()
-        except IndexError:
-            return False
-        try:
-            self.futures[index].set_result(compute(self.units[index]))
-        except Exception as error:
-            self.futures[index].set_exception(error)
-        return True
-
-    def _feed_a_process(self) -> None:
-        if self.finished.wait(PATIENCE_SECONDS) or not self.waiting:
-            return
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        pool = ProcessPoolExecutor(1, env=_ONE_THREAD)
-        self.pools.append(pool)
-        with suppress(Exception):  # if the process cannot start, this one does its share
-            pool.submit(_receive, self.function, self.shared).result()
-            while self._take(lambda unit: pool.submit(_compute, unit).result()):
-                pass
-        pool.shutdown(wait=False)
+    def _results(
+        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit]
+    ) -> Generator[Done, None, None]:
+        return Team(function, shared, units, self.workers).results()
 
 
-def _receive(function: Callable[[Any, Any], Any], shared: Any) -> None:
-    _job[:] = function, shared
+class Inline(Executor):
+    """For work inside a unit of work, whose worker is already one of many."""
+
+    def map(
+        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit], label: str
+    ) -> Iterator[Done]:
+        return (function(shared, unit) for unit in units)
 
 
-def _compute(unit: Any) -> Any:
-    function, shared = _job
-    return function(shared, unit)
+@dataclass(frozen=True)
+class OnCluster(Executor):
+    """The workers of a dask.distributed scheduler do the work."""
+
+    scheduler: str = ""
+
+    def _results(
+        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit]
+    ) -> Generator[Done, None, None]:
+        from prespec.engine.cluster import results
+
+        return results(self.scheduler, function, shared, units)
+
+
+def executor_for(workers: int | None, scheduler: str | None, progress: bool) -> Executor:
+    """The executor that a user asked for. A scheduler that does not answer is refused before any work is done."""
+    if workers is not None and workers < 1:
+        raise Refusal(Problem("The number of workers must be 1 or more."))
+    if scheduler is None:
+        return Executor(workers, progress)
+    if workers is not None:
+        raise Refusal(Problem("--workers cannot go with --scheduler.", "The cluster has its own workers."))
+    try:
+        from prespec.engine.cluster import connected
+    except ModuleNotFoundError:
+        raise Refusal(Problem("--scheduler needs Dask.", 'Install it with: pip install "prespec[dask]"')) from None
+    with connected(scheduler):
+        return OnCluster(progress=progress, scheduler=scheduler)
 
 
 @contextmanager

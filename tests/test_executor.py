@@ -1,0 +1,64 @@
+"""The local executor: order, errors, killed processes, interruption and memory."""
+
+import os
+import time
+
+import psutil
+import pytest
+import units_of_work as work
+
+from prespec.engine import processes
+from prespec.engine.executor import Executor, executor_for
+from prespec.spec_schema.problems import AnalysisFailure, Refusal
+
+SQUARES = [unit**2 for unit in range(30)]
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(processes, "PATIENCE_SECONDS", 0)
+
+
+def test_short_work_starts_no_process(tmp_path):
+    shared = work.Receipt(tmp_path / "receipts")
+    assert list(Executor(4).map(work.slow_square, shared, range(3), "")) == SQUARES[:3]
+    assert list(Executor(4).map(work.slow_square, shared, [], "")) == []
+    assert not shared.path.exists()
+
+
+def test_results_keep_their_order_and_workers_wait_for_a_slow_reader(tmp_path, eager):
+    results = Executor(2).map(work.square_in_company, tmp_path, range(30), "")
+    first = next(results)
+    time.sleep(0.3)
+    assert len(list(tmp_path.glob("*.here"))) == 2
+    assert len(list(tmp_path.glob("*.started"))) <= 1 + 2 * processes.UNITS_AHEAD
+    assert [first, *results] == SQUARES
+
+
+def test_the_earliest_error_is_raised_in_its_turn(tmp_path, eager):
+    seen = []
+    with pytest.raises(AnalysisFailure, match="unit 3"):
+        seen.extend(Executor(2).map(work.fail_from_three, tmp_path, range(30), ""))
+    assert seen == [0, 1, 2]
+
+
+def test_a_killed_process_changes_nothing(tmp_path, eager):
+    assert list(Executor(2).map(work.die_unless_parent, (tmp_path, os.getpid()), range(30), "")) == SQUARES
+
+
+def test_a_unit_may_map_in_its_turn(tmp_path, eager):
+    assert list(Executor(2).map(work.sum_of_squares, tmp_path, range(5), "")) == [0, 0, 1, 5, 14]
+
+
+def test_an_interruption_stops_the_processes(tmp_path, eager):
+    results = Executor(2).map(work.process_id, tmp_path, range(1000), "")
+    worker = next(pid for pid in results if pid != os.getpid())
+    with pytest.raises(KeyboardInterrupt):
+        results.throw(KeyboardInterrupt())
+    assert not psutil.pid_exists(worker)
+
+
+@pytest.mark.parametrize(("workers", "scheduler", "words"), [(0, None, "1 or more"), (2, "unused", "cannot go with")])
+def test_impossible_settings_are_refused(workers, scheduler, words):
+    with pytest.raises(Refusal, match=words):
+        executor_for(workers, scheduler, progress=False)
