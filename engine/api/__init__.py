@@ -27,7 +27,7 @@ from prespec.spec_schema import limits
 from prespec.spec_schema.analysis import Options, Select
 from prespec.spec_schema.base import Integer, Section, Text, Texts
 from prespec.spec_schema.dependencies import ancestry, inputs_of, sources
-from prespec.spec_schema.fields import Condition, Expr, Expression, Terms, VariableName, VariableNames
+from prespec.spec_schema.fields import Condition, Expr, Expression, Formula, Terms, VariableName, VariableNames
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.priors import Deltas, Prior, delta_problems
 from prespec.spec_schema.problems import AnalysisFailure, Mistake, Problem, Refusal, did_you_mean, listed
@@ -52,6 +52,7 @@ __all__ = [
     "Family",
     "Figure",
     "Findings",
+    "Formula",
     "Heading",
     "HeatMap",
     "Integer",
