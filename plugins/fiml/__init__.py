@@ -1,0 +1,64 @@
+"""Full-information maximum likelihood for linear models."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from prespec.engine.api import (
+    DataRule,
+    Method,
+    Problem,
+    Request,
+    Result,
+    Validity,
+    hookimpl,
+    model_in_words,
+    selection_rules,
+    terms_in_words,
+)
+from prespec.engine.api.screening import screen_rules
+from prespec.plugins.fiml.options import FimlOptions
+
+if TYPE_CHECKING:
+    from prespec.engine.api.numeric import Task
+
+
+class Fiml(Method[FimlOptions]):
+    name = "fiml"
+    title = "Full-information maximum likelihood"
+    options = FimlOptions
+
+    def check(self, request: Request[FimlOptions]) -> Iterator[Problem]:
+        if request.family.link != "identity":
+            message = f"The method 'fiml' fits linear models only, and '{request.model_name}' is {request.spec.family}."
+            yield request.problem(message, "Use method: mi, or family: linear.", "method")
+
+    def check_data(self, task: "Task[FimlOptions]") -> Iterator[Problem]:
+        from prespec.plugins.fiml.suitability import obstacles
+
+        for message, hint in obstacles(task.model, task.options.auxiliary, task.study.columns):
+            yield task.request.problem(message, hint)
+
+    def validity(self, request: Request[FimlOptions]) -> Validity:
+        return Validity("imputation", request.options.auxiliary.variables)
+
+    def rules(self, request: Request[FimlOptions]) -> list[DataRule]:
+        return [*selection_rules(request.options.select), *screen_rules(request.options.screen)]
+
+    def intent(self, request: Request[FimlOptions]) -> str:
+        options, plan = request.options, request.plan
+        words = f"We will fit {model_in_words(request)} by full-information maximum likelihood"
+        if options.auxiliary:
+            words += f", with {terms_in_words(plan, options.auxiliary)} as auxiliaries"
+        if options.select:
+            words += f", choosing further auxiliaries from {terms_in_words(plan, options.select.candidates)}"
+        return f"{words}."
+
+    def run(self, task: "Task[FimlOptions]") -> Result:
+        from prespec.plugins.fiml.analysis import analyse
+
+        return analyse(task)
+
+
+@hookimpl
+def prespec_methods() -> list[Fiml]:
+    return [Fiml()]

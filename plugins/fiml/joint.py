@@ -1,0 +1,132 @@
+"""The columns of the joint normal model: the analysis model's, the outcome and the auxiliaries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from prespec.engine.api import AnalysisFailure, Term
+from prespec.engine.api.numeric import Codes, Floats, Mask, fit_glm, orthonormal_basis, require_estimable
+
+MOST_COLUMNS = 500
+MOST_PARAMETERS = 4_000
+"""Of the incomplete columns' regression on the complete ones, with their covariances."""
+
+Role = Literal["term", "outcome", "auxiliary", "screened"]
+
+
+@dataclass(frozen=True)
+class JointColumn:
+    name: str
+    label: str
+    role: Role
+    values: Floats
+    term: Term | None
+    """None for a column that the screen found."""
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The intercept, the other complete columns, then the incomplete ones; all but the first are standardised."""
+
+    columns: Sequence[JointColumn]
+    values: Floats
+    centres: Floats
+    scales: Floats
+    known: int
+    """How many columns are complete."""
+    terms: Codes
+    """Where the analysis model's columns stand."""
+    outcome: int
+    dropped: Sequence[str]
+    """A sentence for each auxiliary column that was left out."""
+
+
+def build_joint(columns: Sequence[JointColumn]) -> Joint:
+    """`columns` are the model's, starting with the intercept, then the outcome, then the auxiliaries."""
+    values = np.array([column.values for column in columns])
+    missing = np.isnan(values)
+    counts = missing.shape[1] - np.count_nonzero(missing, axis=1)
+    _check_size(len(columns), int(np.count_nonzero(counts < missing.shape[1])))
+    centres, scales = np.zeros(len(columns)), np.ones(len(columns))
+    for index in range(1, len(columns)):
+        seen = values[index, ~missing[index]]
+        centres[index], scales[index] = (seen.mean(), seen.std()) if seen.min() < seen.max() else (seen[0], 1.0)
+    values -= centres[:, None]
+    values /= scales[:, None]
+    order = np.argsort(-counts, kind="stable")
+    dropped = _redundant(columns, np.where(missing, 0.0, values), missing, order)
+    order = np.array([index for index in order if index not in dropped])
+    roles = np.array([columns[index].role for index in order])
+    terms = np.flatnonzero(roles == "term")
+    return Joint(
+        [columns[index] for index in order],
+        values[order].T,
+        centres[order],
+        scales[order],
+        int(np.count_nonzero(counts[order] == missing.shape[1])),
+        terms[np.argsort(order[terms])],
+        int(np.flatnonzero(roles == "outcome")[0]),
+        list(filter(None, dropped.values())),
+    )
+
+
+def _check_size(columns: int, incomplete: int) -> None:
+    parameters = incomplete * (columns - incomplete) + incomplete * (incomplete + 1) // 2
+    if columns > MOST_COLUMNS or parameters > MOST_PARAMETERS:
+        raise AnalysisFailure(
+            f"The normal model has {columns:,} columns, and its {incomplete:,} incomplete ones need {parameters:,} "
+            f"parameters; the limits are {MOST_COLUMNS:,} and {MOST_PARAMETERS:,}. Use fewer auxiliaries, or use mi."
+        )
+
+
+def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, order: Codes) -> dict[int, str]:
+    """Check the rank of all rows, then of the rows that hold each incomplete column.
+
+    An auxiliary that repeats other columns is left out, and so is an auxiliary product or curve that cannot be told
+    apart in some such rows. Any other aliasing leaves a parameter unidentified, and fails the analysis.
+    """
+    dropped: dict[int, str] = {}
+    everything = filled @ filled.T
+    packed = np.packbits(missing, axis=1)
+    for leader in {packed[index].tobytes(): index for index in order}.values():
+        gaps = np.compress(missing[leader], filled, axis=1)
+        present = [index for index in order if index not in dropped and not (packed[index] & ~packed[leader]).any()]
+        if filled.shape[1] - gaps.shape[1] <= len(present):
+            rows = f"The {filled.shape[1] - gaps.shape[1]:,} rows that hold {columns[leader].name}"
+            raise AnalysisFailure(f"{rows} are too few for {len(present):,} columns. Use fewer terms or auxiliaries.")
+        for place in _aliased((everything - gaps @ gaps.T)[np.ix_(present, present)]):
+            index, column = present[place], columns[present[place]]
+            everywhere = np.array_equal(packed[index], packed[leader])
+            if column.role in ("term", "outcome") or (column.term and column.term.is_plain and not everywhere):
+                culprits = [columns[other] for other in present[: place + 1] if other not in dropped]
+                _explain(culprits, ~missing[leader], None if missing[leader].sum() == 0 else columns[leader].name)
+            where = "" if everywhere else f" where {columns[leader].label} is observed"
+            repeated = column.role == "screened" and everywhere
+            dropped[index] = (
+                ""
+                if repeated
+                else f"The auxiliary {column.label} was left out: it adds nothing to the other columns{where}."
+            )
+    return dropped
+
+
+def _aliased(cross: Floats) -> Codes:
+    """The columns that are linear in earlier ones, from their cross-products."""
+    lengths, axes = np.linalg.eigh(cross)
+    kept = lengths > 1e-12 * cross[0, 0] * len(cross)
+    root = (axes[:, kept] * np.sqrt(lengths[kept])).T
+    root[:, cross.diagonal() <= 1e-12 * cross[0, 0]] = 0
+    return np.flatnonzero(orthonormal_basis(root, np.ones(len(root)))[1])
+
+
+def _explain(columns: Sequence[JointColumn], rows: Mask, holding: str | None) -> None:
+    """Fail, saying what the last column is collinear with."""
+    x, names = np.array([column.values[rows] for column in columns]).T, [column.name for column in columns]
+    context = f"The rows that hold {holding} do not identify the model. " if holding else ""
+    try:
+        require_estimable(fit_glm(x, x[:, 0], "identity"), x, np.ones(len(x)), names, "")
+    except AnalysisFailure as failure:
+        raise AnalysisFailure(f"{context}{failure}") from None
+    raise AnalysisFailure(f"{context}{names[-1]} is almost collinear with other columns. Remove one of them.")

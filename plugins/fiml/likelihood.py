@@ -1,0 +1,105 @@
+"""The weighted multivariate normal likelihood of incomplete rows, and its maximum (Little and Rubin 2002, 11.2).
+
+The density factors into that of the complete variables z, whose estimate is their cross-product matrix, and that of
+the incomplete variables given them, y | z ~ N(B'z, Omega). Only B and Omega need iteration.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from prespec.engine.api.numeric import Floats, accelerated_em
+from prespec.plugins.fiml.patterns import Block
+
+TOLERANCE = 1e-9
+"""The largest change in a parameter at convergence, on the scale of standardised variables."""
+SINGULAR = 1e-9
+
+
+@dataclass(frozen=True)
+class NormalFit:
+    cross: Floats
+    """The weighted mean of z z'."""
+    slopes: Floats
+    """B."""
+    residual: Floats
+    """Omega."""
+    loglik: float
+    """Of y given z, without the constant."""
+    cycles: int
+    converged: bool
+
+    @property
+    def loadings(self) -> Floats:
+        """T = (I, B), so that (z, y) has the mean T'z given z."""
+        return np.hstack([np.eye(len(self.cross)), self.slopes])
+
+    @property
+    def moments(self) -> Floats:
+        """The mean of v v' for v = (z, y)."""
+        moments = self.loadings.T @ self.cross @ self.loadings
+        moments[len(self.cross) :, len(self.cross) :] += self.residual
+        return moments
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What a block's observed values say of its missing ones, given the precision K, the inverse of Omega."""
+
+    residuals: Floats
+    """y - B'z, with its conditional mean where y is missing."""
+    spread: Floats
+    """For each pattern, the conditional covariance of its missing values: the inverse of their block of K."""
+    log_determinants: Floats
+    """For each pattern, of that block of K."""
+
+
+def complete(block: Block, slopes: Floats, precision: Floats) -> Completion:
+    residuals = block.incomplete - block.complete @ slopes
+    cells = block.gaps[block.pattern] + residuals.shape[1] * np.arange(len(residuals))[:, None]
+    own = precision[block.gaps[:, :, None], block.gaps[:, None, :]]
+    spread = np.asarray(np.linalg.inv(own), dtype=np.float64)
+    pull = (residuals @ precision).ravel()[cells]
+    residuals.ravel()[cells] -= np.einsum("ijk,ik->ij", spread[block.pattern], pull)
+    return Completion(residuals, spread, np.linalg.slogdet(own)[1])
+
+
+def maximise(blocks: Sequence[Block], max_cycles: int, start: NormalFit | None = None) -> NormalFit:
+    """Fit by accelerated EM. The variables are standardised, so independence is a sound first guess."""
+    total = sum(block.totals.sum() for block in blocks)
+    cross = np.sum([block.complete.T @ block.complete for block in blocks], axis=0) / total
+    known, unknown = len(cross), blocks[0].incomplete.shape[1]
+    if not unknown:
+        return NormalFit(cross, np.zeros((known, 0)), np.zeros((0, 0)), 0.0, 0, converged=True)
+    root = np.linalg.cholesky(cross).T
+    whiten = np.linalg.inv(root)
+    guess = np.vstack([root @ start.slopes, start.residual] if start else [np.zeros((known, unknown)), np.eye(unknown)])
+    step = partial(_em_step, blocks, whiten, total)
+    ascent = accelerated_em(step, guess, max_cycles=max_cycles, min_move=TOLERANCE)
+    slopes, residual = np.split(ascent.parameters, [known])
+    return NormalFit(cross, whiten @ slopes, residual, ascent.loglik, ascent.cycles, ascent.converged)
+
+
+def _em_step(blocks: Sequence[Block], whiten: Floats, total: float, parameters: Floats) -> tuple[Floats, float]:
+    """The parameters hold B for whitened z, so that near collinearity in z does not blur the test of convergence."""
+    whitened, residual = np.split(parameters, [len(whiten)])
+    slopes = whiten @ whitened
+    variances, axes = np.linalg.eigh(residual)
+    if variances[0] < SINGULAR:
+        return parameters, -np.inf
+    precision = (axes / variances) @ axes.T
+    with_complete, squares, spread = np.zeros_like(slopes), np.zeros_like(residual), np.zeros(residual.size)
+    log_determinant = total * np.log(variances).sum()
+    for block in blocks:
+        completion = complete(block, slopes, precision)
+        with_complete += block.complete.T @ completion.residuals
+        squares += completion.residuals.T @ completion.residuals
+        cells = block.gaps[:, :, None] * len(residual) + block.gaps[:, None, :]
+        spread += np.bincount(cells.ravel(), (completion.spread * block.totals[:, None, None]).ravel(), residual.size)
+        log_determinant += block.totals @ completion.log_determinants
+    change = whiten.T @ with_complete / total
+    updated = (squares + spread.reshape(residual.shape)) / total - change.T @ change
+    loglik = -0.5 * float(log_determinant + np.vdot(precision, squares))
+    return np.vstack([whitened + change, (updated + updated.T) / 2]), loglik

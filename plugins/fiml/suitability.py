@@ -1,0 +1,59 @@
+"""What a multivariate normal model cannot hold, judged from which values are missing."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from prespec.engine.api import Name, Term, TermList, as_spline
+from prespec.engine.api.numeric import Codebook, Columns, Model, Rows, fit_glm, observed
+
+MOST_PAIRS_NAMED = 5
+
+
+def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[tuple[str, str]]:
+    """Each reason why the rows of the domain cannot be fitted, with its remedy."""
+    outcome, terms, codebook = model.spec.formula.outcome, model.recipe.terms + auxiliary, model.codebook
+    if not (domain := model.domain(everyone) == 1).any():
+        return
+    columns = Rows(everyone, domain)
+    incomplete = [term for term in terms if not observed(columns, term.variables).all()]
+    readers = Counter(source for term in terms for source in codebook.sources(term.variables, gates=False))
+    for term in incomplete:
+        if kind := _non_linear(term, readers, codebook, columns):
+            yield (
+                f"'{term}' is {kind} in an incomplete variable, which fiml's normal model cannot hold without bias.",
+                "Use method: mi, which imputes compatibly with such terms.",
+            )
+    parts = {str(part): observed(columns, part.variables) for part in (outcome, *incomplete)}
+    names, seen = list(parts), np.array(list(parts.values()), dtype=np.float32)
+    together = seen @ seen.T > 0
+    for index in np.flatnonzero(~together.diagonal()):
+        yield f"'{names[index]}' is missing in every row of the domain.", "Leave it out, or check its missing codes."
+    apart = np.triu(~together, 1) & together.diagonal() & together.diagonal()[:, None]
+    for first, second in np.argwhere(apart)[:MOST_PAIRS_NAMED]:
+        yield (
+            f"'{names[first]}' and '{names[second]}' are never observed together, so their covariance is unknown.",
+            "Leave one of them out.",
+        )
+
+
+def _non_linear(term: Term, readers: Counter[str], codebook: Codebook, columns: Columns) -> str | None:
+    """A transformed variable on its own is just a variable. It makes a curve beside another term from its source."""
+    factor, *others = term.factors
+    if others:
+        return "an interaction"
+    if as_spline(factor):
+        return "a curve"
+    sources = codebook.sources(term.variables, gates=False)
+    shared = [source for source in sources if readers[source] > 1 and np.isnan(columns[source]).any()]
+    if not shared or factor == Name(shared[0]):
+        return None
+    if isinstance(factor, Name) and codebook.variables[factor.name].is_factor:
+        return "a step function"
+    rows = Rows(columns, observed(columns, [*sources, *term.variables]))
+    values = codebook.compile(factor)(rows)
+    if not len(values) or not np.isfinite(values).all():
+        return None
+    line = fit_glm(np.column_stack([np.ones(len(values)), *(rows[source] for source in sources)]), values, "identity")
+    return "a curve or an interaction" if np.var(values - line.mean) > 1e-12 * np.var(values) else None
