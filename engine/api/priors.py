@@ -1,5 +1,6 @@
 """For methods that take a `delta`: its distributions, calibration and tipping points. Imports numpy."""
 
+from prespec.engine.sensitivity import GridReport, estimates_of_draws, grid_report
 from prespec.engine.stats.priors import (
     Distribution,
     NormalPrior,
@@ -14,10 +15,13 @@ from prespec.engine.stats.priors import (
 
 __all__ = [
     "Distribution",
+    "GridReport",
     "NormalPrior",
     "TippingPoint",
     "calibrate",
     "central_value",
+    "estimates_of_draws",
+    "grid_report",
     "prior_in_words",
     "stated_distribution",
     "tipping_in_words",

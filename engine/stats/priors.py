@@ -7,13 +7,12 @@ from functools import cache
 from math import inf, isfinite, log, pi, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from prespec.engine.stats.arrays import Floats
 from prespec.spec_schema.priors import Calibrate, Prior
 from prespec.spec_schema.problems import Location, Problem, Refusal
-
-Floats = NDArray[np.float64]
 
 _SEARCH_STEPS = (0.5, 1, 2, 4, 8, 16, 32)
 """Where roots are looked for, in units of delta's scale. A shift of 32 in the log odds saturates any probability."""
@@ -178,5 +177,5 @@ def tipping_in_words(term: str, deltas: Sequence[float], points: Sequence[Tippin
     crossings = "; ".join(f"the {point.limit} limit at delta {point.delta:.3g}" for point in points)
     return (
         f"The tipping point for {term} is delta {points[0].delta:.3g}. "
-        f"Its 95% interval crosses the value of no effect with {crossings}."
+        f"Its interval crosses the value of no effect with {crossings}."
     )

@@ -1,0 +1,113 @@
+"""What bias analyses report alike: draws as estimates, and the results along a grid of deltas."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from prespec.engine.report.blocks import Block, Column, Figure, HeatMap, Panel, Series, Table
+from prespec.engine.result import Estimate, Findings
+from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.priors import tipping_in_words, tipping_points
+
+MOST_PANELS = 6
+
+
+def estimates_of_draws(names: Sequence[str], draws: Floats, confidence: float, df: float = np.inf) -> list[Estimate]:
+    """The median, the standard deviation and the percentile limits of each column."""
+    limits = np.quantile(draws, [0.5, (1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    table = np.column_stack([limits[0], draws.std(axis=0, ddof=1), np.full(len(names), df), limits[1], limits[2]])
+    return [
+        Estimate(name, *(float(cell) if np.isfinite(cell) else None for cell in row))
+        for name, row in zip(names, table, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class GridReport:
+    headline: str
+    blocks: list[Block]
+    details: dict[str, Any]
+
+
+def grid_report(axes: Mapping[str, Sequence[float]], findings: Sequence[Findings]) -> GridReport:
+    """`axes` maps words for each of one or two deltas to its values; `findings` follow their product, last fastest."""
+    settings = [setting[0] if len(axes) == 1 else list(setting) for setting in product(*axes.values())]
+    grid = [
+        {"delta": setting, "estimates": [asdict(estimate) for estimate in found.estimates]}
+        for setting, found in zip(settings, findings, strict=True)
+    ]
+    terms = {findings[0].labels[term]: _limits(findings, term) for term in findings[0].focus}
+    report = _along_one(axes, terms) if len(axes) == 1 else _along_two(axes, terms)
+    return GridReport(report.headline, report.blocks, {"grid": grid, **report.details})
+
+
+def _limits(findings: Sequence[Findings], term: str) -> Floats:
+    """Rows of estimates, lower limits and upper limits."""
+    chosen = [estimate for found in findings for estimate in found.estimates if estimate.term == term]
+    return np.array([[estimate.estimate, estimate.lower, estimate.upper] for estimate in chosen], dtype=float).T
+
+
+def _shown(terms: Mapping[str, Floats]) -> tuple[list[tuple[str, Floats]], str]:
+    note = f" Only the first {MOST_PANELS} terms are drawn." if len(terms) > MOST_PANELS else ""
+    return list(terms.items())[:MOST_PANELS], note
+
+
+def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats]) -> GridReport:
+    [(axis, deltas)] = axes.items()
+    points = {term: tipping_points(deltas, list(limits[1]), list(limits[2])) for term, limits in terms.items()}
+    shown, note = _shown(terms)
+    panels = [
+        Panel(
+            axis,
+            "Coefficient",
+            [Series("line", deltas, list(estimates), "", list(lower), list(upper))],
+            term,
+            x_marks=[point.delta for point in points[term]],
+            y_marks=[0],
+        )
+        for term, (estimates, lower, upper) in shown
+    ]
+    headline = " ".join(tipping_in_words(term, deltas, points[term]) for term, _ in shown)
+    figure = Figure(
+        f"The estimate and its interval against delta; vertical lines mark tipping points.{note}", headline, panels
+    )
+    columns = [Column("Term"), *(Column(title, "number") for title in ("Delta", "Coefficient", "Lower", "Upper"))]
+    rows = [[term, delta, *row] for term, limits in shown for delta, row in zip(deltas, limits.T.tolist(), strict=True)]
+    nearest = min((point.delta for found in points.values() for point in found), key=abs, default=None)
+    details = {
+        "tipping_point": nearest,
+        "tipping_points": {term: list(map(asdict, found)) for term, found in points.items()},
+    }
+    return GridReport(headline, [figure, Table("Results along the grid", columns, rows)], details)
+
+
+def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats]) -> GridReport:
+    (x_label, x), (y_label, y) = axes.items()
+    shown, note = _shown(terms)
+    panels, sentences, nearest = [], [], []
+    for term, limits in shown:
+        estimates, lower, upper = limits.reshape(3, len(x), len(y))
+        heat_map = HeatMap(x, y, estimates.T.tolist(), "Coefficient", np.maximum(lower, -upper).T.tolist())
+        panels.append(Panel(x_label, y_label, title=term, heat_map=heat_map))
+        crossings = [
+            [p.delta, at]
+            for at, low, high in zip(y, lower.T, upper.T, strict=True)
+            for p in tipping_points(x, low, high)
+        ]
+        crossings += [
+            [at, p.delta] for at, low, high in zip(x, lower, upper, strict=True) for p in tipping_points(y, low, high)
+        ]
+        if crossings:
+            nearest.append(first := min(crossings, key=lambda pair: float(np.hypot(*pair))))
+            sentences.append(
+                f"The tipping point for {term} nearest to no shift is at deltas {first[0]:.3g} and {first[1]:.3g}."
+            )
+        else:
+            sentences.append(f"The conclusion about {term} is the same over the whole grid.")
+    headline = " ".join(sentences)
+    caption = f"The estimate over both deltas; the line marks where its interval reaches no effect.{note}"
+    tipping_point = min(nearest, key=lambda pair: float(np.hypot(*pair)), default=None)
+    return GridReport(headline, [Figure(caption, headline, panels)], {"tipping_point": tipping_point})
