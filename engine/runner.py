@@ -1,16 +1,18 @@
 """Run a plan's analyses on a study. One that fails does not stop the others."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from prespec.engine.executor import Executor
+from prespec.engine.fallbacks import fallback_chain
 from prespec.engine.method import Method
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.result import Result
+from prespec.engine.supply import running_order, suppliers_of, variables_used
 from prespec.engine.task import Task, Workbench
 from prespec.spec_schema.problems import AnalysisFailure, Problem, Refusal, did_you_mean
 
@@ -26,16 +28,19 @@ Outcome = Result | Failure
 
 
 def chosen_analyses(checked: CheckedPlan, only: Sequence[str]) -> list[str]:
-    """The analyses to run, in the plan's order: those named, or all."""
+    """The analyses to run, in the plan's order: those named with their suppliers, or all."""
     if unknown := [name for name in only if name not in checked.requests]:
         raise Refusal(*(Problem(f"There is no analysis '{n}'.", did_you_mean(n, checked.requests)) for n in unknown))
-    return [name for name in checked.requests if name in only or not only]
+    needed = running_order(checked.requests, only or list(checked.requests))
+    return [name for name in checked.requests if name in needed]
 
 
 def check_analyses(checked: CheckedPlan, bench: Workbench, names: Iterable[str]) -> None:
     """Refuse what the methods can see to be wrong with the data, before any time is spent."""
     problems: list[Problem] = []
     for name in names:
+        if any(map(bench.study.awaits, variables_used(checked.requests[name]))):
+            continue  # it is checked once its supplier has run
         try:
             problems += checked.method(name).check_data(Task(checked.requests[name], bench))
         except Refusal as refusal:
@@ -46,18 +51,55 @@ def check_analyses(checked: CheckedPlan, bench: Workbench, names: Iterable[str])
         raise Refusal(*problems)
 
 
+def with_fallbacks(checked: CheckedPlan, names: Sequence[str]) -> list[str]:
+    """Every analysis that a run of these may come to."""
+    reserves = [other for name in names for other in fallback_chain(checked.plan, name)]
+    reached = running_order(checked.requests, [*names, *reserves])
+    return list(names) if set(reached) == set(names) else with_fallbacks(checked, reached)
+
+
 def run_analyses(
-    checked: CheckedPlan, bench: Workbench, names: Sequence[str], executor: Executor, *, quick: bool = False
+    checked: CheckedPlan,
+    bench: Workbench,
+    names: Sequence[str],
+    executor: Executor,
+    *,
+    quick: bool = False,
+    note: Callable[[str], None] = log.info,
 ) -> dict[str, Outcome]:
-    check_analyses(checked, bench, names)
+    """The outcomes in the plan's order. A fallback that is not among `names` is run only if it is needed."""
+    check_analyses(checked, bench, with_fallbacks(checked, names))
+    outcomes: dict[str, Outcome] = {}
+    pending = running_order(checked.requests, names)
     with threadpool_limits(1):
-        return {
-            name: attempt(checked.method(name), Task(checked.requests[name], bench, executor, quick)) for name in names
-        }
+        while pending:
+            if (name := pending.pop(0)) in outcomes:
+                continue
+            request = checked.requests[name]
+            note(f"Running '{name}' ({request.options.method}).")
+            outcomes[name] = _run_in_turn(checked, Task(request, bench, executor, quick))
+            failed = isinstance(outcomes[name], Failure)
+            note(f"'{name}' {'failed' if failed else 'is done'}.")
+            if failed and request.options.fallback:
+                pending += running_order(checked.requests, [request.options.fallback])
+    return {name: outcomes[name] for name in checked.requests if name in outcomes}
+
+
+def _run_in_turn(checked: CheckedPlan, task: Task[Any]) -> Outcome:
+    """Run an analysis whose suppliers have had their turn, and take in what it supplies."""
+    name, suppliers = task.request.name, suppliers_of(task.request)
+    for variable, supplier in suppliers.items():
+        if task.study.awaits(variable):
+            return Failure(f"It needs '{variable}', which the analysis '{supplier}' could not supply.")
+    if suppliers:
+        check_analyses(checked, task.bench, [name])
+    outcome = attempt(checked.method(name), task)
+    if isinstance(outcome, Result):
+        task.bench.receive(name, outcome.supplied)
+    return outcome
 
 
 def attempt(method: Method[Any], task: Task[Any]) -> Outcome:
-    log.info("Running %s (%s)", task.request.name, method.name)
     try:
         return method.run(task)
     except Refusal:

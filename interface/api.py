@@ -72,10 +72,10 @@ def checked_plan(plan: PlanLike) -> CheckedPlan:
 
 def workbench(checked: CheckedPlan, data: DataLike, analyses: Sequence[str]) -> "Workbench":
     from prespec.engine.data.study import build_study
-    from prespec.engine.loading import load_table
+    from prespec.engine.loading import find_data, load_table
     from prespec.engine.task import Workbench
 
-    table = load_table(checked, Path(data) if isinstance(data, str | PathLike) else data, analyses)
+    table = load_table(checked, find_data(checked, Path(data) if isinstance(data, str | PathLike) else data), analyses)
     return Workbench(build_study(checked.plan, table))
 
 

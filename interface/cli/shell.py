@@ -12,12 +12,13 @@ from prespec.spec_schema.problems import Refusal
 
 P = ParamSpec("P")
 
-DIFFERENT, REFUSED, FAILED = 1, 2, 3
+DIFFERENT, REFUSED, FAILED, INTERRUPTED = 1, 2, 3, 130
 
 PlanFile = Annotated[Path, typer.Argument(metavar="PLAN", help="The YAML plan.")]
 DataFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Use this data file in place of the plan's.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to use; by default, all cores.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 
 
 def say(message: str) -> None:
@@ -35,6 +36,9 @@ def command(function: Callable[P, None]) -> Callable[P, None]:
             count = len(refusal.problems)
             say(f"{refusal}\n\n{count} problem{'s' * (count > 1)} to mend.")
             raise typer.Exit(REFUSED) from None
+        except KeyboardInterrupt:
+            say("Stopped. Earlier output is as it was.")
+            raise typer.Exit(INTERRUPTED) from None
         except OSError as error:
             say(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.")
             raise typer.Exit(REFUSED) from None
