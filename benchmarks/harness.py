@@ -21,6 +21,14 @@ SHARED_DATA = Path(os.environ.get("PRESPEC_DATA", Path(__file__).parents[2] / "s
 PRESPEC = [sys.executable, "-m", "prespec"]
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+# A child inherits its parent's peak memory, so commands are started from a small process.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", [usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss], end="")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 _R_TIMER = """
 suppressMessages({{ {setup} }})
 clock <- system.time(value <- {{ {timed} }})
@@ -62,16 +70,12 @@ class Comparison:
 
 def command(*arguments: str | Path, environment: dict[str, str] | None = None) -> Timing:
     """A whole command, start-up included. Its value is the last line that it printed."""
-    start = time.perf_counter()
     settings = os.environ | _ONE_THREAD | (environment or {})
-    with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, env=settings, encoding="utf-8") as child:
-        printed = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise RuntimeError(f"{arguments} ended with status {child.returncode}")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Timing(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak, printed.strip().split("\n")[-1])
+    call = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)]
+    *printed, usage = subprocess.check_output(call, env=settings, encoding="utf-8").split("\n")
+    cpu, wall, peak = json.loads(usage)
+    last = "\n".join(printed).strip().split("\n")[-1]
+    return Timing(cpu, wall, peak / (2**20 if sys.platform == "darwin" else 2**10), last)
 
 
 def python(prepare: Callable[..., Callable[[], Any]], *arguments: Any, repeats: int = 2, peer: str = "") -> Timing:

@@ -112,7 +112,7 @@ class Model:
 
     def complete(self, columns: Columns) -> Mask:
         """The rows that are known to be in the domain and lack nothing that the model needs."""
-        return self.answered(columns) & (self.domain(columns) == 1)
+        return np.asarray(self.answered(columns) & (self.domain(columns) == 1))
 
     def exclusions(self, columns: Columns, used: Mask) -> list[Exclusion]:
         """Why the rows that are not `used` were left out."""

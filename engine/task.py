@@ -1,6 +1,6 @@
 """What a method is given to work with."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic
@@ -8,22 +8,29 @@ from typing import Generic
 import numpy as np
 
 from prespec.engine.data.study import Study
+from prespec.engine.data.supplied import with_supplied
 from prespec.engine.executor import Done, Executor, Shared, Unit
 from prespec.engine.family import Family
 from prespec.engine.method import OptionsT, Request
 from prespec.engine.model import Model
+from prespec.engine.result import Supplied
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.streams import Streams
 from prespec.spec_schema.plan import ModelSpec
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workbench:
     """A study, with the work that its analyses share done once."""
 
     study: Study
     _models: dict[ModelSpec, Model] = field(default_factory=dict)
     _complete_records: dict[Model, Inference] = field(default_factory=dict)
+
+    def receive(self, supplier: str, supplied: Mapping[str, Supplied]) -> None:
+        """Go on with a study that holds the variables which this analysis supplied."""
+        if (study := with_supplied(self.study, supplier, supplied)) is not self.study:
+            self.study, self._models, self._complete_records = study, {}, {}
 
     def model(self, spec: ModelSpec, family: Family) -> Model:
         if spec not in self._models:
@@ -45,6 +52,8 @@ class Task(Generic[OptionsT]):
     executor: Executor = field(default_factory=Executor)
     quick: bool = False
     """A draft is wanted: use few draws."""
+    estimates_only: bool = False
+    """Only `Result.findings` will be read, as in a simulation: diagnostics may be skipped, but never a check."""
 
     @property
     def options(self) -> OptionsT:

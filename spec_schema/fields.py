@@ -11,11 +11,13 @@ from prespec.spec_schema.base import as_list, distinct
 from prespec.spec_schema.problems import Mistake, did_you_mean
 from prespec.spec_schema.resolve import Resolver
 from prespec.spec_schema.syntax import Name, Node, names_in, parse, unparse
-from prespec.spec_schema.terms import TermList, as_spline
+from prespec.spec_schema.terms import TermList, as_spline, check_factor
 
 if TYPE_CHECKING:
     from prespec.spec_schema.analysis import Options
     from prespec.spec_schema.variables import Variable
+
+_MISTAKES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,11 @@ class Formula:
         return f"{self.outcome} ~ {self.terms}"
 
 
-def _resolver(info: ValidationInfo, *trees: Node) -> Resolver | None:
+def _resolver(info: ValidationInfo, tree: Node) -> Resolver | None:
     scope = info.context
     if not isinstance(scope, Scope):
         return None
-    named = {name for tree in trees for name in names_in(tree, values_only=False)}
-    return None if named & scope.unreadable else Resolver(scope.variables)
+    return Resolver(scope.variables) if scope.unreadable.isdisjoint(names_in(tree, values_only=False)) else None
 
 
 def _expression(check: Callable[[Resolver, Node], object] | None) -> Callable[[str, ValidationInfo], Expr]:
@@ -75,8 +76,18 @@ def _expression(check: Callable[[Resolver, Node], object] | None) -> Callable[[s
 
 def _terms(text: str, info: ValidationInfo) -> TermList:
     terms = TermList.parse(text)
-    if resolver := _resolver(info, *terms.factors):
-        terms.check(resolver)
+    mistakes = []
+    for factor in terms.factors:
+        try:
+            if resolver := _resolver(info, factor):
+                check_factor(factor, resolver)
+        except Mistake as mistake:
+            mistakes.append(mistake)
+            if len(mistakes) == _MISTAKES_SHOWN:
+                break
+    if mistakes:
+        hints = dict.fromkeys(mistake.hint for mistake in mistakes if mistake.hint)
+        raise Mistake(" ".join(map(str, mistakes)), " ".join(hints))
     return terms
 
 

@@ -130,7 +130,7 @@ class _Parser:
         return Call(word, self.items(")", depth)) if self.accept("(") else Name(word)
 
     def items(self, closing: str, depth: int) -> tuple[Node, ...]:
-        items = []
+        items: list[Node] = []
         while not items or self.accept(","):
             if self.peek() in ("df", "knots") and self.peek(1) == "=":
                 self.position += 2

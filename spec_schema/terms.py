@@ -88,20 +88,13 @@ class TermList:
             raise Mistake(f"The formula expands to more than the limit of {limits.MODEL_COLUMNS:,} terms.")
         return TermList.of(Term(tuple(dict.fromkeys(a.factors + b.factors))) for a in self for b in other)
 
-    def check(self, resolver: Resolver) -> None:
-        """Raise one `Mistake` for all the factors that do not fit the codebook."""
-        mistakes = []
-        for factor in self.factors:
-            try:
-                if isinstance(factor, Name):
-                    resolver.variable(factor)
-                else:
-                    resolver.number(spline[0] if (spline := as_spline(factor)) else factor)
-            except Mistake as mistake:
-                mistakes.append(mistake)
-        if mistakes:
-            hints = dict.fromkeys(mistake.hint for mistake in mistakes[:10] if mistake.hint)
-            raise Mistake(" ".join(map(str, mistakes[:10])), " ".join(hints))
+
+def check_factor(factor: Node, resolver: Resolver) -> None:
+    """Raise a `Mistake` if the factor does not fit the codebook."""
+    if isinstance(factor, Name):
+        resolver.variable(factor)
+    else:
+        resolver.number(spline[0] if (spline := as_spline(factor)) else factor)
 
 
 def factor_name(factor: Node) -> str:

@@ -94,7 +94,7 @@ class Recipe:
         values: dict[Node, Floats] = {}
         matrix = np.empty((row_count(columns), len(chosen)), order="F")
         for target, column in zip(matrix.T, chosen, strict=True):
-            first, *others = [self._part_values(part, columns, values) for part in column.parts] or [1.0]
+            first, *others = [self._part_values(part, columns, values) for part in column.parts] or [np.ones(1)]
             target[:] = first
             for other in others:
                 target *= other

@@ -72,7 +72,9 @@ def _lonely_problem(
     spec: DesignSpec, records: Records, stage: Stage, strata: Codes, labels: Sequence[str] | None
 ) -> Problem:
     if labels:
-        subject = f"Stratum {listed(labels[index] for index in np.flatnonzero(stage.lonely))} of '{spec.strata}'"
+        subject = (
+            f"Stratum {listed(labels[index] for index in np.flatnonzero(stage.lonely).tolist())} of '{spec.strata}'"
+        )
     else:
         subject = "The sample" if labels is not None else f"The cluster on {records.place(stage.lonely[strata])}"
     hint = "Merge it with a similar one in the data, or set lonely_psu to certainty, adjust or average."

@@ -90,13 +90,13 @@ def build_study(plan: Plan, table: Table) -> Study:
     codebook = Codebook(plan.variables, reasons)
     for name in working_order(plan.variables):
         if name in codebook.rules:
-            attempt(partial(_apply_rule, name, codebook, records, columns, skipped))
+            attempt(partial(apply_rule, name, codebook, records, columns, skipped))
     if problems:
         raise Refusal(*problems)
-    return Study({name: _read_only(v) for name, v in columns.items()}, codebook, design, records, skipped, (*warnings,))
+    return Study({name: read_only(v) for name, v in columns.items()}, codebook, design, records, skipped, (*warnings,))
 
 
-def _read_only(values: Floats) -> Floats:
+def read_only(values: Floats) -> Floats:
     view = values.view()
     view.flags.writeable = False
     return view
@@ -123,7 +123,7 @@ def _records(plan: Plan, table: Table) -> Records:
     return records
 
 
-def _apply_rule(
+def apply_rule(
     name: str, codebook: Codebook, records: Records, columns: dict[str, Floats], skipped: dict[str, Mask]
 ) -> None:
     """Derive or gate one variable in place, refusing answers that contradict the gate and undefined values."""

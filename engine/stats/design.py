@@ -39,7 +39,7 @@ class Stage:
 
     @property
     def lonely(self) -> Mask:
-        return (self.sizes == 1) & (self.factor > 1e-9)
+        return np.asarray((self.sizes == 1) & (self.factor > 1e-9))
 
     def covariance(self, influence: Floats, rule: LonelyRule) -> Floats:
         """The sum over strata of factor * n / (n - 1) * the centred cross-products of the unit totals."""

@@ -12,7 +12,7 @@ from prespec.spec_schema.problems import AnalysisFailure, listed
 def involved(x: Floats, direction: Floats, names: Sequence[str]) -> list[str]:
     """The columns, other than the intercept, that carry a real share of x @ direction."""
     share = np.abs(direction) * np.abs(x).max(axis=0)
-    return [names[index] for index in np.flatnonzero(share > 1e-3 * share.max()) if index]
+    return [names[index] for index in np.flatnonzero(share > 1e-3 * share.max()).tolist() if index]
 
 
 def require_estimable(fit: GlmFit, x: Floats, weights: Floats, names: Sequence[str], outcome: str) -> None:
@@ -30,7 +30,7 @@ def require_estimable(fit: GlmFit, x: Floats, weights: Floats, names: Sequence[s
 def _aliasing(x: Floats, weights: Floats, fit: GlmFit, index: int, names: Sequence[str]) -> str:
     if not x[weights > 0, index].any():
         return f"{names[index]} never occurs"
-    kept = np.flatnonzero(~fit.aliased)
+    kept = np.flatnonzero(~fit.aliased).tolist()
     combination = fit_glm(x[:, kept], x[:, index], "identity", weights).coefficients
     others = involved(x[:, kept], combination, [names[position] for position in kept])
     return f"{names[index]} is collinear with {listed(others)}" if others else f"{names[index]} is constant"

@@ -15,6 +15,8 @@ ALIAS_TOLERANCE = 1e-7
 _BLOCK_CELLS = 60_000
 _PILOT_ROWS = 20_000
 _WELL_CONDITIONED = 1e-6
+_STRIDE = 5.0
+"""A step moves no row's eta by more than this plus its size, lest a rare group land where the likelihood is flat."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def fit_glm(
 
 def orthonormal_basis(x: Floats, weights: Floats) -> tuple[Floats, Mask]:
     """A matrix B for which x B is orthonormal under the weights, and the columns aliased with earlier ones."""
-    triangle = np.linalg.qr(x * np.sqrt(weights)[:, None], mode="r")
+    triangle = np.asarray(np.linalg.qr(x * np.sqrt(weights)[:, None], mode="r"))
     found = np.empty((len(triangle), 0))
     aliased = np.ones(x.shape[1], dtype=bool)
     for index, column in enumerate(triangle.T):
@@ -155,6 +157,8 @@ def _newton(problem: _Problem, beta: Floats, derivatives: tuple[float, Floats, F
         if done or separated:
             mean = mean_of(problem.eta(beta + step), problem.link)
             return GlmFit(beta + step, bread, mean, np.zeros(len(beta), dtype=bool), step if separated else None)
+        if decrement > 0.01:
+            step = step / max(1.0, (np.abs(problem.x @ step) / (_STRIDE + np.abs(problem.eta(beta)))).max())
         floor = loglik - 1e-10 * abs(loglik)
         for _ in range(60):
             loglik, gradient, information = problem.derivatives(beta + step)

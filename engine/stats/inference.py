@@ -34,7 +34,7 @@ class Inference:
             return JointTest(term, None, count, None, None)
         z = self.values[list(columns)] / se
         statistic = z @ np.linalg.pinv(self.covariance[np.ix_(columns, columns)] / np.outer(se, se)) @ z / count
-        return f_test(term, statistic * (df / self.df if self.design_based else 1), count, df)
+        return f_test(term, float(statistic) * (df / self.df if self.design_based else 1), count, df)
 
 
 def f_test(term: str, statistic: float, count: int, df: float) -> JointTest:

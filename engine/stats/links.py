@@ -17,7 +17,7 @@ def mean_of(eta: Floats, link: Link) -> Floats:
         return eta
     if link == "log":
         return np.exp(np.minimum(eta, _LARGEST_EXPONENT))
-    return 1 / (1 + np.exp(np.minimum(-eta, _LARGEST_EXPONENT)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-eta, _LARGEST_EXPONENT))))
 
 
 def link_of(mean: Floats, link: Link) -> Floats:

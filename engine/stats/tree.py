@@ -30,7 +30,7 @@ def grow(features: Sequence[Floats], nominal: Sequence[bool], y: Floats, alpha: 
     """
     edges = [_edges(feature) for feature in features]
     bins = [np.searchsorted(edge, feature, side="right") - 1 for edge, feature in zip(edges, features, strict=True)]
-    for index in np.flatnonzero(nominal):
+    for index in np.flatnonzero(nominal).tolist():
         bins[index] = features[index].astype(np.intp)
 
     def split(rows: Codes, depth: int) -> Iterator[Split]:

@@ -84,7 +84,7 @@ def cell_weighting(weights: Floats, cells: Codes, responded: Mask) -> Weights:
     in_kept = np.divide(weights, kept[cells], out=np.zeros(len(cells)), where=responded & (total * kept > 0)[cells])
 
     def pull(influence: Floats) -> Floats:
-        return influence + group_sums(influence, cells, count)[cells] * (in_total - in_kept)[:, None]
+        return np.asarray(influence + group_sums(influence, cells, count)[cells] * (in_total - in_kept)[:, None])
 
     return Weights(in_kept * total[cells], pull)
 

@@ -58,7 +58,9 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     study, model, pool = task.study, task.model, adjustment.pool
     adjust = _finished(task, pool, adjustment.adjust)
     population = _finished(task, pool, adjustment.unstabilised) if adjustment.unstabilised else adjust
-    inference = _estimate(task, pool, adjust, population)
+    findings = model.summarise(_estimate(task, pool, adjust, population), task.confidence)
+    if task.estimates_only:
+        return Result(0, findings)
     complete = model.complete(study.columns)
     used, final = complete & pool.responded, adjust(study.design.weights).values
     exclusions = model.exclusions(study.columns, complete)
@@ -74,7 +76,7 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     )
     return Result(
         int(used.sum()),
-        model.summarise(inference, task.confidence),
+        findings,
         exclusions,
         _methods(task, adjustment, int(used.sum())),
         adjustment.references,

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from prespec.engine.data.columns import observed
+from prespec.engine.data.study import Study
+from prespec.engine.selection import Selection, select_terms
 from prespec.engine.stats.arrays import Mask
 from prespec.engine.task import Task
+from prespec.spec_schema.analysis import Select
 from prespec.spec_schema.problems import AnalysisFailure, Problem
+from prespec.spec_schema.terms import TermList
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class Pool:
         """Without the rows that lack any of these variables."""
         kept = observed(task.study.columns, names)
         return Pool(self.eligible & kept, self.responded & kept)
+
+    def select(self, study: Study, select: Select, fixed: TermList) -> Selection:
+        """Choose predictors of responding."""
+        responded = self.responded.astype(np.float64)
+        return select_terms(study, select, fixed, responded, "logit", self.eligible, "being a complete record")
 
 
 def gap_problems(task: Task[Any], rows: Mask, names: Iterable[str], hint: str, *keys: str) -> Iterator[Problem]:

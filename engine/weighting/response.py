@@ -22,7 +22,7 @@ class ResponseModel:
         self.recipe = Recipe(terms, study.codebook, columns)
         self.pool, self._sampling, self._use_weights = pool, study.design.weights, use_weights
         self.x = self.recipe.matrix(columns)
-        if undefined := [n for n, ok in zip(self.recipe.names, np.isfinite(self.x).all(axis=0), strict=True) if not ok]:
+        if undefined := [n for n, column in zip(self.recipe.names, self.x.T, strict=True) if np.isnan(column).any()]:
             raise AnalysisFailure(f"The response model's {listed(undefined)} cannot be worked out for every row.")
         self.response = self._fit(self._sampling, None)
         self._require_respondents()

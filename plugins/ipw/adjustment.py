@@ -13,7 +13,6 @@ from prespec.engine.api.numeric import (
     calibration_gaps,
     gap_problems,
     inverse_probability,
-    select_terms,
 )
 from prespec.plugins.ipw.options import IpwOptions
 
@@ -41,10 +40,7 @@ def adjustment(task: Task[IpwOptions]) -> Adjustment:
     options, study, everyone = task.options, task.study, Pool.of(task)
     terms, selection = options.stated_predictors, None
     if options.select:
-        target = "being a complete record"
-        selection = select_terms(
-            study, options.select, terms, everyone.responded * 1.0, "logit", everyone.eligible, target
-        )
+        selection = everyone.select(study, options.select, terms)
         terms += selection.terms
     pool = everyone.having(task, (terms + (options.stabilize or TermList())).variables)
     model = ResponseModel(study, terms, pool, use_weights=options.use_weights)
@@ -56,7 +52,9 @@ def adjustment(task: Task[IpwOptions]) -> Adjustment:
         return inverse_probability(weights, model.under(weights), None, options.trim)
 
     def adjust(weights: Floats) -> Weights:
-        return inverse_probability(weights, model.under(weights), numerator and numerator.under(weights), options.trim)
+        return inverse_probability(
+            weights, model.under(weights), numerator.under(weights) if numerator else None, options.trim
+        )
 
     blocks: list[Block] = [*(selection.blocks if selection else ()), *([model.table()] if terms else ())]
     if options.trim:

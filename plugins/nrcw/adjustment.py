@@ -14,7 +14,6 @@ from prespec.engine.api.numeric import (
     calibration_gaps,
     cell_weighting,
     gap_problems,
-    select_terms,
 )
 from prespec.plugins.nrcw.cells import Cells
 from prespec.plugins.nrcw.options import NrcwOptions
@@ -40,8 +39,7 @@ def adjustment(task: Task[NrcwOptions]) -> Adjustment:
     cuts: dict[str, Sequence[float] | None] = dict.fromkeys(options.cells)
     selection = None
     if options.select:
-        fixed, target = TermList.main_effects(options.cells), "being a complete record"
-        selection = select_terms(study, options.select, fixed, pool.responded * 1.0, "logit", pool.eligible, target)
+        selection = pool.select(study, options.select, TermList.main_effects(options.cells))
         cuts |= {name: selection.cuts.get(name) for name in selection.terms.variables if name not in cuts}
     cells = Cells(study, cuts, pool, options.min_respondents)
 
@@ -66,7 +64,7 @@ def adjustment(task: Task[NrcwOptions]) -> Adjustment:
     details = {
         "cells": cells.count,
         "classes": classes,
-        "merged": [[cells.name(cell) for cell in members] for members in merged],
+        "merged": [[cells.name(cell) for cell in members.tolist()] for members in merged],
         "selected": selection and selection.details,
     }
     blocks = [*(selection.blocks if selection else ()), _table(cells, study.design.weights)]
@@ -83,7 +81,7 @@ def _table(cells: Cells, weights: Floats) -> Table:
     shown = np.sort(np.lexsort((-factors, np.bincount(cells.group) == 1))[:_CLASSES_SHOWN])
     rows = [
         (
-            " + ".join(map(cells.name, np.flatnonzero(cells.group == g))),
+            " + ".join(map(cells.name, np.flatnonzero(cells.group == g).tolist())),
             int(complete[g]),
             int(incomplete[g]),
             factors[g],
