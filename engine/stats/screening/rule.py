@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtri
 
 from prespec.engine.data.columns import Columns
 from prespec.engine.stats.arrays import Codes, Floats, dense_codes, group_sums
 from prespec.engine.stats.glm import fit_glm, orthonormal_basis
+from prespec.engine.stats.inference import f_test
 from prespec.engine.stats.links import Link, variance_of
 from prespec.engine.stats.screening.terms import FoundTerm, Predictor
 
@@ -40,12 +41,9 @@ class Evidence:
     term: FoundTerm
     statistic: float
     df: int
+    p: float
     gain: float
     """The model-based statistic less its critical value, by which terms that pass are ranked."""
-
-    @property
-    def p(self) -> float:
-        return float(chdtrc(self.df, self.statistic))
 
 
 @dataclass(frozen=True)
@@ -170,15 +168,21 @@ def _test(term: FoundTerm, sample: Sample, null: _Null, level: float) -> Evidenc
     rest = rest @ basis
     rows = rest * null.residuals[:, None]
     statistic = min(model_based, float(score @ np.linalg.pinv(rows.T @ rows, hermitian=True) @ score))
-    statistic /= _design_effect(rest * (null.residuals - rest @ score)[:, None], sample.clusters)
+    effect, effect_df = _design_effect(rest * (null.residuals - rest @ score)[:, None], sample.clusters)
+    p = f_test(term.label, statistic / effect / df, df, effect_df).p
     kept = replace(term, aliased=tuple(np.flatnonzero(aliased).tolist()))
-    return Evidence(kept, statistic, df, model_based - critical) if statistic >= critical else None
+    return Evidence(kept, statistic / effect, df, p, model_based - critical) if p is not None and p <= level else None
 
 
-def _design_effect(scores: Floats, clusters: Codes | None) -> float:
-    """How much more the scores vary by cluster than by row (Rao and Scott's first-order correction), at least 1."""
+def _design_effect(scores: Floats, clusters: Codes | None) -> tuple[float, float]:
+    """How much more the scores vary by cluster than by row, at least 1, and the degrees of freedom of that ratio.
+
+    This is Rao and Scott's first-order correction. Only its excess over 1 is estimated from the clusters, so by
+    Satterthwaite's rule a sample of few clusters loses power only as far as clustering shows.
+    """
     if clusters is None:
-        return 1.0
+        return 1.0, np.inf
     present, codes = dense_codes(clusters)
-    between = np.sum(group_sums(scores, codes, len(present)) ** 2) * len(present) / max(len(present) - 1, 1)
-    return max(1.0, float(between / max(np.sum(scores**2), 1e-300)))
+    df = max(len(present) - 1, 1)
+    effect = float(np.sum(group_sums(scores, codes, df + 1) ** 2) * (df + 1) / df / max(np.sum(scores**2), 1e-300))
+    return (effect, df * (effect / (effect - 1)) ** 2) if effect > 1 else (1.0, np.inf)
