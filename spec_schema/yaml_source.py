@@ -13,6 +13,7 @@ from prespec.spec_schema.problems import Location, Problem, Refusal
 from prespec.spec_schema.yaml_parsing import readings, tab_problem
 
 _EXCERPT_CHARACTERS = 160
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,11 @@ class YamlSource:
 
 
 def find_encoding(sample: bytes) -> str:
-    """Which of UTF-8, UTF-16 and Windows-1252 a plan or a data file is in."""
-    match = from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    """Which of UTF-8, UTF-16 and Windows-1252 a plan or a data file is in: the first that fits it."""
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not matches:
         raise UnicodeError("it is not UTF-8, UTF-16 or Windows-1252")
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def read_yaml(path: Path) -> YamlSource:

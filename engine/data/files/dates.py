@@ -1,8 +1,8 @@
 """Read dates as days since 1 January 1970. Day and month are never guessed."""
 
 import re
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -32,6 +32,27 @@ def read_dates(cells: Sequence[str], date_format: str | None) -> list[float]:
             hint = f'Write date_format: "%d{mark}%m{mark}%Y" or date_format: "%m{mark}%d{mark}%Y".'
             raise UnreadableDate(cell, "where either the day or the month could come first", hint)
     return complete[0]
+
+
+def date_warnings(name: str, first: float, last: float, date_format: str | None) -> Iterator[str]:
+    """Of stand-ins for a missing date, such as 1900-01-01 or 9999-12-31, and of a guessed century."""
+    if first > last:
+        return
+    for days in dict.fromkeys((first, last)):
+        if not _days(datetime(1900, 1, 2)) <= days < _days(datetime(2099, 1, 1)):
+            yield (
+                f"{name} holds {_written(days)}. That looks like a code for a missing date, but was analysed as a "
+                "date. If it is a code, list it under 'missing'."
+            )
+    if "%y" in (date_format or ""):
+        yield (
+            f"{name} has two-digit years, which were read as 1969 to 2068. "
+            f"Check that its dates run from {_written(first)} to {_written(last)}."
+        )
+
+
+def _written(days: float) -> str:
+    return date.fromordinal(min(max(_EPOCH.toordinal() + int(days // 1), 1), date.max.toordinal())).isoformat()
 
 
 def _days(moment: datetime) -> float:
@@ -75,10 +96,10 @@ def _unformatted(cell: str, day_first: bool) -> float | None:
         month, day, year = first, second, third
     named = [number for number, name in enumerate(_MONTHS, 1) if len(month) >= 3 and name.startswith(month)]
     try:
-        date = datetime(int(year), named[0] if named else int(month), int(day))
+        midnight = datetime(int(year), named[0] if named else int(month), int(day))
     except ValueError:
         return None
-    return _days(date) + (_share_of_day(time) if time else 0) if len(year) == 4 else None
+    return _days(midnight) + (_share_of_day(time) if time else 0) if len(year) == 4 else None
 
 
 def _share_of_day(time: re.Match[str]) -> float:

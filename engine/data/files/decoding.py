@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from prespec.engine.data.files.absence import Absence, Absences, Declared, undec
 from prespec.engine.data.files.arrays import Flags, Floats, Indices
 from prespec.engine.data.files.codes import CodeMatcher, code_number
 from prespec.engine.data.files.column import Column, folded, quoted, spelled
-from prespec.engine.data.files.dates import UnreadableDate, read_dates
+from prespec.engine.data.files.dates import UnreadableDate, date_warnings, read_dates
 from prespec.engine.data.files.quantities import read_quantities, written_numbers
 from prespec.engine.data.files.suspects import suspect_codes
 from prespec.engine.data.files.table import Table
@@ -65,6 +66,7 @@ def decode(table: Table, name: str, variable: Variable) -> Decoded:
         warnings = _check_numbers(job, values)
     elif variable.type == "date":
         values, absences = _dates(job)
+        warnings = tuple(date_warnings(name, *_extremes(values), variable.date_format))
     else:
         values, absences = _zeros_and_ones(job) or _levels(job)
     reasons = tuple(sorted({*variable.missing.values(), *(found.reason for found in absences.found if found.reason)}))
@@ -74,8 +76,12 @@ def decode(table: Table, name: str, variable: Variable) -> Decoded:
     return Decoded(values, reason, reasons, skipped, warnings)
 
 
+def _extremes(values: Floats) -> tuple[float, float]:
+    return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+
+
 def _check_numbers(job: _Job, values: Floats) -> tuple[str, ...]:
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    low, high = _extremes(values)
     if job.variable.type == "count" and (wrong := (values < 0) | (values > np.floor(values))).any():
         hint = "A count is a whole number, 0 or more. Add the value to 'missing', or write type: continuous."
         raise job.refusal(wrong, "which is not a count", hint)
@@ -179,4 +185,9 @@ def _dates(job: _Job) -> tuple[Floats, Absences]:
         days = iter(read_dates(written, job.variable.date_format))
     except UnreadableDate as error:
         raise job.refusal(codes == cells.index(error.cell), error.fault, error.hint) from None
-    return _by_distinct_cell(job, codes, [absence or next(days) for absence in absences])
+    coded: dict[float | Absence, Absence] = {}
+    for code, absence in job.declared.items():
+        with suppress(UnreadableDate):
+            coded[read_dates([code], job.variable.date_format)[0]] = absence
+    meanings = [absence or next(days) for absence in absences]
+    return _by_distinct_cell(job, codes, [coded.get(meaning, meaning) for meaning in meanings])

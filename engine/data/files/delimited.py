@@ -22,7 +22,8 @@ from prespec.spec_schema.data_source import FileSettings
 from prespec.spec_schema.problems import Problem, Refusal
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_CHARACTERS = 200_000
+_HEADER_LINES = 50
+_SAMPLE_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,27 @@ class _Layout:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=strict)
 
     def refusal(self, line: int, fault: str, hint: str) -> Refusal:
-        return Refusal(Problem(f"Line {line} of {self.file.path.name} {fault}.", hint, ("data", "path")))
+        return Refusal(Problem(f"Line {line} of {self.file.path.name} {fault}.", hint, ("path",)))
 
 
 def read_delimited(path: Path, settings: FileSettings, request: Request) -> Table:
     file = survey(path, settings.encoding)
     head = _first_lines(file)
-    separators = [settings.separator or _separator(line) for line in head[:HEADER_ROWS]]
-    rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line, mark in zip(head, separators)]  # noqa: B905
+    separators, rows = [], []
+    for start in range(min(len(head), HEADER_ROWS)):
+        separators.append(settings.separator or _separator(head[start], settings.decimal))
+        lines_from_here = head[start : start + _HEADER_LINES]
+        rows.append(next(csv.reader(lines_from_here, delimiter=separators[-1], skipinitialspace=True)))
+        if len(rows[-1]) > 1 and request.is_all_in(rows[-1]):
+            break
     start = request.find_header(rows)
     layout = _layout(file, head, start, separators[start])
+    return _read_rows(layout, head, settings, request, title_note(start, rows, f"line {start + 1}"))
+
+
+def _read_rows(
+    layout: _Layout, head: list[str], settings: FileSettings, request: Request, notes: tuple[str, ...]
+) -> Table:
     positions = request.locate(layout.header)
     sample = chain.from_iterable(layout.records(head[layout.lines_before_data :]))
     notation = file_notation(settings, sample, layout.separator)
@@ -56,10 +68,10 @@ def read_delimited(path: Path, settings: FileSettings, request: Request) -> Tabl
     count, first = len(cells[0]), layout.lines_before_data + 1
     lines: range | Indices = range(first, first + count)
     empty = blank_rows(list(loaded.values()), count)
-    if skipped_any or empty.any() or first + count - 1 != file.line_count:
+    if skipped_any or empty.any() or first + count - 1 != layout.file.line_count:
         lines, empty = _account_for_lines(layout, count)
     columns = {name: loaded[position] for name, position in positions.items()}
-    table = Table(columns, Places(lines, "line"), title_note(start, rows, f"line {start + 1}"))
+    table = Table(columns, Places(lines, "line"), notes)
     refuse_labelled_total(loaded[0], empty, table.places, request.file)
     return table.without(empty)
 
@@ -71,26 +83,24 @@ def _first_lines(file: TextFile) -> list[str]:
         hint = (
             "If it is text, write its encoding under data, such as encoding: utf-16-le. If not, correct its extension."
         )
-        raise Refusal(Problem(f"{file.path.name} is not text in a known encoding.", hint, ("data", "path")))
+        raise Refusal(Problem(f"{file.path.name} is not text in a known encoding.", hint, ("path",)))
     return [lines[0].removeprefix("\ufeff"), *lines[1:]]
 
 
-def _separator(line: str) -> str:
+def _separator(line: str, decimal: str | None) -> str:
     unquoted = "".join(line.split('"')[::2])[:2000]
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(_SEPARATORS, key=unquoted.count, reverse=True)
     try:
         return sniffer.sniff(unquoted.replace("'", ""), _SEPARATORS).delimiter
     except csv.Error:
-        return ","
+        return ";" if decimal == "," else ","
 
 
 def _layout(file: TextFile, head: list[str], start: int, separator: str) -> _Layout:
     spaced = separator == " " or 0 < head[start].count(separator) == head[start].count(separator + " ")
     reader = csv.reader(head[start:], delimiter=separator, skipinitialspace=spaced)
     header = next(reader)
-    if len(header) == 1 and separator == "," and not file.has_quotes:
-        separator = ";"  # With one column, a comma is a decimal mark or is refused as text.
     return _Layout(file, separator, header, start + reader.line_num, spaced)
 
 
@@ -121,9 +131,10 @@ def _parse(layout: _Layout, positions: Sequence[int]) -> tuple[dict[int, Arrow],
             )
     except pa.ArrowInvalid:
         if not len(_account_for_lines(layout)[0]):
-            raise Refusal(Problem(f"{file.path.name} has no rows of data.", at=("data", "path"))) from None
+            raise Refusal(Problem(f"{file.path.name} has no rows of data.", at=("path",))) from None
         raise
-    return {position: trimmed(without_nulls(parsed[str(position)])) for position in positions}, bool(skipped)
+    chunks, parsed = parsed.columns, None  # Each column's chunks are freed as soon as they are joined.
+    return {position: trimmed(without_nulls(chunks.pop(0))) for position in positions}, bool(skipped)
 
 
 def _as_plain_utf8(layout: _Layout) -> Arrow:
@@ -144,13 +155,21 @@ def _account_for_lines(layout: _Layout, expected: int | None = None) -> tuple[In
             lines.append(line)
             empty.append(is_empty)
         elif not is_empty:
-            fault = f"has {len(record)} fields, but the header has {width}: {quoted(layout.separator.join(record))}"
-            many = f"Remove the extra {layout.separator!r}, put quotes around text that holds one, or set 'separator'."
-            few = "Complete the row, or remove the line if it is not data."
-            raise layout.refusal(line, fault, many if len(record) > width else few)
+            raise _ragged_refusal(layout, line, record)
     if expected not in (None, len(lines)):
         raise ValueError("its quotation marks leave open where rows end")
     return np.array(lines, np.int64), np.array(empty, bool)
+
+
+def _ragged_refusal(layout: _Layout, line: int, record: Sequence[str]) -> Refusal:
+    fields, width = len(record), len(layout.header)
+    hint = f"Remove the extra {layout.separator!r}, put quotes around text that holds one, or set 'separator'."
+    if fields < width:
+        hint = "Complete the row, or remove the line if it is not data."
+    elif width == 1:
+        hint += ' If commas are decimal marks, write decimal: "," under data.'
+    fault = f"has {fields} field{'s' * (fields > 1)}, but the header has {width}"
+    return layout.refusal(line, f"{fault}: {quoted(layout.separator.join(record))}", hint)
 
 
 def _numbered_records(layout: _Layout) -> Iterator[tuple[int, list[str]]]:

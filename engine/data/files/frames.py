@@ -33,7 +33,8 @@ def read_frame(frame: pd.DataFrame, source: DataSource, request: Request) -> Tab
 def series_column(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
         values = series.to_numpy()
-        return Column(values.astype(np.int8) if values.dtype == bool else values)
+        is_usual = values.dtype in (np.float32, np.float64) or (values.dtype.kind in "iu" and values.dtype.isnative)
+        return Column(values if is_usual else values.astype(np.float64))
     if isinstance(series.dtype, pd.CategoricalDtype):
         factor = pd.Categorical(series)
         return factor_column(list(factor.categories), factor.codes.astype(np.int64), bool(factor.ordered))

@@ -25,11 +25,14 @@ class Request:
     def is_met_by(self, row: Sequence[str]) -> bool:
         return set(map(folded, row)).issuperset(map(folded, self.required))
 
+    def is_all_in(self, row: Sequence[str]) -> bool:
+        return 0 < self.score(row) == self.score((*self.required, *self.optional))
+
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The first row that names the most wanted columns; if none names any, the first that is nearly full."""
         filled = [sum(map(bool, map(str.strip, row))) for row in rows]
         if not any(filled):
-            raise Refusal(Problem(f"{self.file} is empty.", "Save or export the data again.", ("data", "path")))
+            raise Refusal(Problem(f"{self.file} is empty.", "Save or export the data again.", ("path",)))
         scores = [self.score(row) for row in rows]
         if any(scores):
             best = [index for index, score in enumerate(scores) if score == max(scores)]
@@ -63,19 +66,19 @@ class Request:
 
     def _repeated(self, name: str, positions: Sequence[int]) -> Problem:
         message = f"Columns {listed(position + 1 for position in positions)} of {self.file} are each named '{name}'."
-        return Problem(message, "Rename all but one of them.", ("data", "path"))
+        return Problem(message, "Rename all but one of them.")
 
 
 def missing_column(name: str, file: str, header: Sequence[str]) -> Problem:
     names = [name for name in header if name and name.isprintable()]
     shown = f"Its columns are {listed(name[:40] for name in names)}. " if names else ""
     hint = did_you_mean(name, names, f"{shown}A variable's 'column' gives the file's name for it.")
-    return Problem(f"{file} has no column '{name}'.", hint, ("data", "path"))
+    return Problem(f"{file} has no column '{name}'.", hint)
 
 
 def choose_table(headers: Mapping[str, Sequence[str]], named: str | None, request: Request, kind: str) -> str:
     """Which of a file's sheets or data frames to read: the one named, or the only one that has the wanted columns."""
-    at = ("data", "sheet")
+    at = ("sheet",)
     if named:
         if matches := [name for name in headers if name == named] or [n for n in headers if folded(n) == folded(named)]:
             return matches[0]

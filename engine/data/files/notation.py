@@ -41,10 +41,7 @@ class Notation:
     def _parse_marked(self, text: Arrow) -> Floats:
         """Check every cell's form first. A mark between thousands must be stated, or be beyond doubt in some cell."""
         certain = ~_matches(text, _EITHER_WAY)
-        decimal = self.decimal
-        if decimal is None:
-            shown = [mark for mark in ".," if (certain & _matches(text, _showing(mark))).any()]
-            decimal = shown[0] if shown else None
+        decimal = self.decimal or next(iter(_decimal_marks(text)), None)
         if decimal is None:
             return _cast(_without(text, _NEVER_DECIMAL), _matches(text, _number(".", _NEVER_DECIMAL)) & certain)
         marks = (self.thousands or "").replace(" ", _SPACES) or _NEVER_DECIMAL
@@ -61,8 +58,7 @@ def file_notation(settings: FileSettings, sample: Iterable[str], separator: str 
     """The stated marks or, failing that, the decimal mark that a sample of the file's cells shows."""
     if decimal := settings.decimal or _OTHER_MARK.get(settings.thousands or ""):
         return Notation(decimal, settings.thousands)
-    cells = [cell for cell in map(str.strip, set(sample)) if not re.match(_EITHER_WAY, cell)]
-    shown = [mark for mark in ".," if any(map(re.compile(_showing(mark)).match, cells))]
+    shown = _decimal_marks(strings([cell.strip() for cell in set(sample) if "." in cell or "," in cell]))
     if len(shown) == 1:
         return Notation(shown[0], settings.thousands)
     is_open = separator == ";" or (shown and separator != ",")
@@ -81,6 +77,12 @@ def marks_hint(cell: str) -> str:
         if re.match(_number(decimal, other + _NEVER_DECIMAL), cell):
             return f'Write all numbers in one way. If this is the way, write decimal: "{decimal}" under data.'
     return ""
+
+
+def _decimal_marks(text: Arrow) -> list[str]:
+    """The marks that some cell shows to be the decimal one."""
+    certain = ~_matches(text, _EITHER_WAY)
+    return [mark for mark in ".," if (certain & _matches(text, _showing(mark))).any()]
 
 
 def _plain(cell: str) -> str:

@@ -84,4 +84,6 @@ def _refuse_total(table: "Table", name: str, values: Floats, at: Location) -> No
         return
     parts = values[:-1][~np.isnan(values[:-1])]
     if (parts > 0).sum() >= _ROWS_OF_A_TOTAL and parts.min() >= 0 and abs(parts.sum() / values[-1] - 1) < 1e-4:
-        raise table.refusal(name, table.rows - 1, "the sum of the rows above", "Remove the row of totals.", at)
+        raise table.refusal(
+            name, table.rows - 1, "the total of the rows above", "Remove the row or, if it is data, move it up.", at
+        )

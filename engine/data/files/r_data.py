@@ -37,7 +37,7 @@ def read_r_data(path: Path, settings: FileSettings, request: Request) -> Table:
             parsed = parse_file(path)
         except _DAMAGED as error:
             message = f"{request.file} is damaged, or holds a kind of R object that cannot be read ({error})."
-            raise Refusal(Problem(message, "Save the data frame alone, with saveRDS().", ("data", "path"))) from None
+            raise Refusal(Problem(message, "Save the data frame alone, with saveRDS().", ("path",))) from None
         reader = _Reader(settings.encoding or parsed.extra.encoding or "utf-8")
         objects = reader.pairs(parsed.object) if parsed.object.info.type == RObjectType.LIST else [("", parsed.object)]
         frames = {name: item for name, item in objects if "data.frame" in reader.attribute(item, "class")}
@@ -47,7 +47,8 @@ def read_r_data(path: Path, settings: FileSettings, request: Request) -> Table:
         name = choose_table(headers, settings.sheet, request, "data frame")
 
         def load(positions: Sequence[int]) -> list[Column]:
-            return [reader.column(frames[name].value[position]) for position in positions]
+            rows = reader.rows(frames[name])
+            return [reader.column(frames[name].value[position], rows) for position in positions]
 
         return typed_table(headers[name], load, settings, request)
 
@@ -82,7 +83,14 @@ class _Reader:
         is_latin, is_utf8 = item.info.gp & 4, item.info.gp & 8
         return str(item.value.decode("cp1252" if is_latin else "utf-8" if is_utf8 else self._encoding))
 
-    def column(self, vector: RObject) -> Column:
+    def rows(self, frame: RObject) -> int:
+        """R stores the row names 1 to n as the pair NA, -n."""
+        names = self.attribute(frame, "row.names")
+        return abs(int(names[1])) if len(names) == 2 and names[0] != names[0] else len(names)
+
+    def column(self, vector: RObject, rows: int) -> Column:
+        if vector.info.type not in (*_NUMBERS, RObjectType.STR) or len(vector.value) != rows:
+            return mixed_column(["(a list or a matrix)"] * rows)
         column = self._values(vector, self.attribute(vector, "class"))
         codes = dict(self.pairs(vector.attributes)).get("labels")
         labels = dict(zip(self._cells(codes), self.attribute(codes, "names"), strict=False)) if codes else {}
@@ -96,10 +104,6 @@ class _Reader:
     def _values(self, vector: RObject, classes: list[str]) -> Column:
         if vector.info.type == RObjectType.STR:
             return mixed_column(self._cells(vector))
-        shape = self.attribute(vector, "dim")
-        if vector.info.type not in _NUMBERS or np.prod(shape[1:]) > 1:
-            rows = int(shape[0]) if shape else len(vector.value)
-            return mixed_column(["(a list or a matrix)"] * rows)
         numbers = _numbers(vector)
         if "factor" in classes:
             codes = np.nan_to_num(numbers).astype(np.int64) - 1

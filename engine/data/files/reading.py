@@ -99,14 +99,14 @@ def _join_file(
 
 def _read_file(path: Path, settings: FileSettings, request: Request, at: Location) -> Table:
     with _refusing_unreadable(path, at):
-        format = _format_of(path, at)
+        format = _format_of(path)
         for key in ("sheet", "separator", "encoding"):
             if getattr(settings, key) and key not in format.settings:
                 message = f"'{key}' does not apply to {path.name}, which is {format.kind}."
-                raise Refusal(Problem(message, "Remove it.", (*at, key)))
+                raise Refusal(Problem(message, "Remove it.", (key,)))
         module = import_module(f"{__package__}.{format.module}")
         read: Callable[[Path, FileSettings, Request], Table] = getattr(module, f"read_{format.module}")
-        return _with_rows(read(path, settings, request), path.name, (*at, "path"))
+        return _with_rows(read(path, settings, request), path.name, ("path",))
 
 
 def _with_rows(table: Table, name: str, at: Location) -> Table:
@@ -115,11 +115,11 @@ def _with_rows(table: Table, name: str, at: Location) -> Table:
     return table
 
 
-def _format_of(path: Path, at: Location) -> _Format:
+def _format_of(path: Path) -> _Format:
     if not path.is_file():
         neighbours = [entry.name for entry in path.parent.iterdir() if entry.is_file()] if path.parent.is_dir() else []
         hint = did_you_mean(path.name, neighbours, "A path starts from the folder that holds the plan.")
-        raise Refusal(Problem(f"There is no file {path}.", hint, (*at, "path")))
+        raise Refusal(Problem(f"There is no file {path}.", hint, ("path",)))
     compressed = path.suffix.lower() in COMPRESSIONS
     extension = (path.with_suffix("") if compressed else path).suffix.lower()
     for format in (_TEXT,) if compressed else _FORMATS:
@@ -127,13 +127,16 @@ def _format_of(path: Path, at: Location) -> _Format:
             return format
     known = ", ".join(extension for format in _FORMATS for extension in format.extensions)
     hint = f"Use one of {known}. Only delimited text may be compressed, as {listed(COMPRESSIONS, 'or')}."
-    raise Refusal(Problem(f"The extension of {path.name} names no format that can be read.", hint, (*at, "path")))
+    raise Refusal(Problem(f"The extension of {path.name} names no format that can be read.", hint, ("path",)))
 
 
 @contextmanager
 def _refusing_unreadable(path: Path, at: Location) -> Iterator[None]:
+    """Turn whatever stops a reader into a refusal under `at`. A reader's own refusal names only its key."""
     try:
         yield
+    except Refusal as refusal:
+        raise Refusal(*(replace(problem, at=(*at, *problem.at[-1:])) for problem in refusal.problems)) from None
     except UnicodeError as error:
         hint = "Write the file's encoding under data, such as encoding: cp1252, or save it as UTF-8."
         message = f"The text of {path.name} is not all in one known encoding ({error})."

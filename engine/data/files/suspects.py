@@ -14,7 +14,7 @@ def suspect_codes(values: Floats, low: float, high: float) -> dict[float, int]:
     """The usual codes that stand apart from all other values, each with its count. `low` and `high` are the extremes.
 
     A code stands apart if it is negative among values that are not, if it is further from the rest than their whole
-    range, or if it is a tenth of that range (and 2 or more) away and more frequent than the nearest of them.
+    range, or if it is a tenth of that range (and 2 or more) away and repeated as often as the nearest of them.
     """
     if not np.isclose([[low], [high]], USUAL_CODES, rtol=1e-7).any():
         return {}
@@ -30,7 +30,7 @@ def suspect_codes(values: Floats, low: float, high: float) -> dict[float, int]:
     spread = max(distinct[last] - distinct[first], 1)
     gap = np.maximum(distinct[first] - distinct, distinct - distinct[last])
     nearest = np.where(distinct < distinct[first], counts[first], counts[last])
-    apart = (gap > spread) | ((gap >= max(spread / 10, 2)) & (counts > nearest))
+    apart = (gap > spread) | ((gap >= max(spread / 10, 2)) & (counts >= np.maximum(nearest, 2)))
     apart |= (distinct < 0) & (distinct[first] >= 0) & (distinct[last] > -distinct[0])
     return {
         float(f"{code:.9g}"): int(n) for code, n in zip(distinct[usual & apart], counts[usual & apart], strict=True)

@@ -54,8 +54,12 @@ class Table:
         return self.joined_places.get(column, self.places)[row]
 
     def refusal(self, column: str, row: int, fault: str, hint: str, at: Location = ()) -> Refusal:
-        cell = quoted(self.columns[column].cell(row))
-        return Refusal(Problem(f"Column '{column}' holds {cell} in {self.place(row, column)}, {fault}.", hint, at))
+        cell = self.columns[column].cell(row)
+        if row == 0 and not any(map(str.isdigit, cell)):
+            hint += " If that row holds units or labels, remove it."
+        return Refusal(
+            Problem(f"Column '{column}' holds {quoted(cell)} in {self.place(row, column)}, {fault}.", hint, at)
+        )
 
     def numbers(self, column: str) -> Floats:
         """A column of weights or sizes, with NaN where a cell is missing."""

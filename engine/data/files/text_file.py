@@ -15,7 +15,7 @@ from prespec.spec_schema.yaml_source import find_encoding
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 TEXT_BYTES = 50_000_000_000
-LINE_BYTES = 8_000_000
+LINE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -20,4 +20,4 @@ def refuse_labelled_total(first_column: Column, empty: Flags, places: Places, fi
         codes, _ = first_column.distinct()
         if (codes == codes[last]).sum() == 1:
             message = f"The last row of {file}, {places[last]}, starts with {quoted(word)}: it looks like a summary."
-            raise Refusal(Problem(message, "Remove the row or, if it is data, move it up.", ("data", "path")))
+            raise Refusal(Problem(message, "Remove the row or, if it is data, move it up.", ("path",)))

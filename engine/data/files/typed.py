@@ -25,7 +25,7 @@ def typed_table(
     """Other columns than those requested are loaded only for as long as a row may prove wholly empty."""
     positions = request.locate(header)
     if not header:
-        raise Refusal(Problem(f"{request.file} has no columns.", at=("data",)))
+        raise Refusal(Problem(f"{request.file} has no columns."))
     needed = sorted(set(positions.values())) or [0]
     loaded = dict(zip(needed, load(needed), strict=True))
     rows = len(loaded[needed[0]])

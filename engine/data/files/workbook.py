@@ -20,7 +20,8 @@ def read_workbook(path: Path, settings: FileSettings, request: Request) -> Table
         with CalamineWorkbook.from_path(path) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             named = [name for name in names if folded(name) == folded(settings.sheet or "")]
-            sheets = {name: book.get_sheet_by_name(name) for name in named or names}
+            merges = path.suffix.lower() != ".ods"
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in named or names}
     except CalamineError as error:
         raise ValueError(str(error)) from None
     largest_first = sorted(sheets.values(), key=lambda sheet: -sheet.height * sheet.width)
@@ -44,7 +45,7 @@ def _read_sheet(
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if top > start and (merged := [name for name, position in positions.items() if left <= position <= right]):
             message = f"Column '{merged[0]}' of {request.file} has merged cells in rows {top + 1} to {bottom + 1}."
-            raise Refusal(Problem(message, "Unmerge them, and write the value in every cell.", ("data", "path")))
+            raise Refusal(Problem(message, "Unmerge them, and write the value in every cell.", ("path",)))
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)[
         start + 1 :
     ]
