@@ -1,0 +1,1 @@
+"""Draft a first plan from a data file."""
