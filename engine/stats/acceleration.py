@@ -41,7 +41,7 @@ def accelerated_em(step: EmStep, start: Floats, *, max_cycles: int, min_gain: fl
             break
         twice, to_beat = step(once)
         bend = twice - once - first
-        length = float(np.clip(np.linalg.norm(first) / max(np.linalg.norm(bend), 1e-150), 1, longest))
+        length = float(np.clip(np.linalg.norm(first) / (np.linalg.norm(bend) + 1e-150), 1, longest))
         settled, reached = step(current + 2 * length * first + length**2 * bend)
         if reached >= to_beat:
             current, longest = settled, longest * STEP_GROWTH if length == longest else longest

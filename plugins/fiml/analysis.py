@@ -44,6 +44,9 @@ def analyse(task: Task[FimlOptions]) -> Result:
     else:
         df = np.count_nonzero(~np.isnan(joint.values[:, joint.outcome])) - len(joint.terms)
         inference = Inference(fit.values, fit.model_covariance, float(df), design_based=False)
+    findings = model.summarise(inference, task.confidence)
+    if task.estimates_only:
+        return Result(int(used.sum()), findings)
     selection, screening, beyond_reach = gathered.selection, gathered.screening, gathered.beyond_reach
     patterns = int(estimator.patterned.pattern[-1]) + 1
     details = {
@@ -57,7 +60,7 @@ def analyse(task: Task[FimlOptions]) -> Result:
     }
     return Result(
         int(used.sum()),
-        model.summarise(inference, task.confidence),
+        findings,
         model.exclusions(study.columns, used),
         _methods(task, gathered, int(used.sum()), patterns),
         [REFERENCE],

@@ -79,5 +79,5 @@ def _cut(values: Floats, missing: Mask, pattern: Codes) -> list[Block]:
         starts = np.flatnonzero(np.diff(local, prepend=-1))
         gaps = np.nonzero(missing[rows][starts])[1].reshape(len(starts), counts[rows.start])
         complete, incomplete = values[rows, :split].copy(), np.where(missing[rows], 0.0, values[rows, split:])
-        blocks.append(Block(complete, incomplete, gaps, local, starts, np.bincount(local, complete[:, 0] ** 2)))
+        blocks.append(Block(complete, incomplete, gaps, local, starts, np.add.reduceat(complete[:, 0] ** 2, starts)))
     return blocks

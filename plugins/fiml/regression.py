@@ -61,7 +61,7 @@ class Estimator:
     def _degenerate(self, normal: NormalFit) -> str:
         direction = np.linalg.eigh(normal.residual)[1][:, 0]
         involved = np.flatnonzero(np.abs(direction) > 0.01 * np.abs(direction).max())
-        return listed(self.joint.columns[self.joint.known + index].name for index in involved)
+        return listed(self.joint.columns[self.joint.known + index].name for index in involved.tolist())
 
 
 class Regression:
@@ -100,7 +100,7 @@ class Regression:
         covariance = self._sensitivity.model_covariance(self._information_root, len(self._weights))
         first = len(covariance) - self._leftover.shape[1]
         covariance[first:, first:] += self._leftover.T @ self._leftover
-        return self._chain @ covariance @ self._chain.T
+        return np.asarray(self._chain @ covariance @ self._chain.T)
 
     @property
     def influence(self) -> Floats:

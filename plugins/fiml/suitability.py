@@ -25,7 +25,8 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
                 f"'{term}' is {kind} in an incomplete variable, which fiml's normal model cannot hold without bias.",
                 "Use method: mi, which imputes compatibly with such terms.",
             )
-    parts = {str(part): observed(columns, part.variables) for part in (outcome, *incomplete)}
+    parts = {str(outcome): observed(columns, outcome.variables)}
+    parts |= {str(term): observed(columns, term.variables) for term in incomplete}
     names, seen = list(parts), np.array(list(parts.values()), dtype=np.float32)
     together = seen @ seen.T > 0
     for index in np.flatnonzero(~together.diagonal()):

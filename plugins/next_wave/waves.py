@@ -47,8 +47,7 @@ def check_waves(task: Task[NextWaveOptions]) -> Iterator[Problem]:
     one_row[person] = np.arange(len(person))
 
     def varies(values: Floats | Codes) -> Mask:
-        changed: Mask = np.atleast_2d(values != values[..., one_row[person]]).any(axis=0)
-        return changed
+        return np.asarray(np.atleast_2d(values != values[..., one_row[person]]).any(axis=0))
 
     faults = [
         (
@@ -96,7 +95,9 @@ def read_waves(task: Task[NextWaveOptions]) -> Waves:
     examples = np.unique(history, return_index=True)[1]
     kept = np.flatnonzero((examples[history] == np.arange(len(history)))[person])
     kept = kept[np.argsort(history[person[kept]], kind="stable")]
-    panel = Panel((answers[kept] % 2).astype(np.float64), history[person[kept]], np.bincount(history, weights))
+    panel = Panel(
+        (answers[kept] % 2).astype(np.float64), history[person[kept]], np.bincount(history, weights).astype(np.float64)
+    )
     shift = float(np.diff(shares).min().round(SHARE_DIGITS)) if options.shift is None else options.shift
     return Waves(used, panel, shares[answers[kept] // 2], shift, rows[starts], history, weights)
 

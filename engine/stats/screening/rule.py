@@ -139,12 +139,12 @@ def _fit(sample: Sample, base: Floats) -> _Null | None:
     """None if the model leaves nothing to explain.
 
     One row's worth of the overall mean is mixed into a binary or count outcome, so that the fit stays finite under
-    perfect prediction.
+    perfect prediction; a variance below that row's worth is noise.
     """
     rows = len(sample.y)
     y = sample.y if sample.link == "identity" else sample.y + (sample.y.mean() - sample.y) / rows
     fit = fit_glm(base, y, sample.link)
-    roots = np.sqrt(np.maximum(variance_of(fit.mean, sample.link), 1e-300))
+    roots = np.sqrt(np.maximum(variance_of(fit.mean, sample.link), min(y.var(), 1.0) / rows))
     residuals, spare = (y - fit.mean) / roots, rows - np.count_nonzero(~fit.aliased)
     if spare < 2 * ROWS_PER_COLUMN or np.var(y - fit.mean) <= _EXPLAINED * np.var(y):
         return None
@@ -168,21 +168,24 @@ def _test(term: FoundTerm, sample: Sample, null: _Null, level: float) -> Evidenc
     rest = rest @ basis
     rows = rest * null.residuals[:, None]
     statistic = min(model_based, float(score @ np.linalg.pinv(rows.T @ rows, hermitian=True) @ score))
-    effect, effect_df = _design_effect(rest * (null.residuals - rest @ score)[:, None], sample.clusters)
+    effect, effect_df = _design_effect(rest, null.residuals - rest @ score, sample.clusters)
     p = f_test(term.label, statistic / effect / df, df, effect_df).p
     kept = replace(term, aliased=tuple(np.flatnonzero(aliased).tolist()))
     return Evidence(kept, statistic / effect, df, p, model_based - critical) if p is not None and p <= level else None
 
 
-def _design_effect(scores: Floats, clusters: Codes | None) -> tuple[float, float]:
+def _design_effect(directions: Floats, residuals: Floats, clusters: Codes | None) -> tuple[float, float]:
     """How much more the scores vary by cluster than by row, at least 1, and the degrees of freedom of that ratio.
 
     This is Rao and Scott's first-order correction. Only its excess over 1 is estimated from the clusters, so by
-    Satterthwaite's rule a sample of few clusters loses power only as far as clustering shows.
+    Satterthwaite's rule a sample of few clusters loses power only as far as clustering shows. Clusters count by their
+    leverage on the term, since a few may carry all of it.
     """
     if clusters is None:
         return 1.0, np.inf
     present, codes = dense_codes(clusters)
-    df = max(len(present) - 1, 1)
-    effect = float(np.sum(group_sums(scores, codes, df + 1) ** 2) * (df + 1) / df / max(np.sum(scores**2), 1e-300))
+    scores, leverage = directions * residuals[:, None], np.bincount(codes, (directions**2).sum(axis=1))
+    df = max(float(leverage.sum() ** 2 / (leverage @ leverage)) - 1, 1)
+    between = np.sum(group_sums(scores, codes, len(present)) ** 2) * (df + 1) / df
+    effect = float(between / max(np.sum(scores**2), 1e-300))
     return (effect, df * (effect / (effect - 1)) ** 2) if effect > 1 else (1.0, np.inf)

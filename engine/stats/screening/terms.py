@@ -31,7 +31,7 @@ class Basis:
     label: str
 
     def matrix(self, columns: Columns) -> Floats:
-        gaps = (columns[self.variable] - np.array(self.points)[:, None]).T
+        gaps: Floats = (columns[self.variable] - np.array(self.points)[:, None]).T
         if self.shape == "levels":
             return 1 - np.abs(np.sign(gaps))
         if self.shape == "bends":
