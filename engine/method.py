@@ -60,7 +60,9 @@ class Validity:
 
     rule: Literal["complete_records", "weighting", "imputation"]
     uses: tuple[str, ...] = ()
-    """The variables that it draws on besides the model's: response predictors, cells or auxiliaries."""
+    """Its response predictors, cells or auxiliaries. `details["variables_used"]` overrules it after a run."""
+    within_domain: bool = True
+    """False where its models are fitted to the whole sample even though the domain is known for every row."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ class Method(ABC, Generic[OptionsT]):
     def supplies(self, request: Request[OptionsT]) -> Mapping[str, VariableType]:
         """The variables that `Result.supplied` will hold."""
         return {}
+
+    def reads_missingness(self, request: Request[OptionsT], column: str) -> bool:
+        """Whether what it supplies depends on which rows lack this column of the file."""
+        return False
 
     def validity(self, request: Request[OptionsT]) -> Validity | None:
         return None

@@ -2,38 +2,66 @@
 
 from typing import Any
 
+from prespec.engine.family import Family
 from prespec.engine.method import Request
-from prespec.spec_schema.plan import Plan
+from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import listed
-from prespec.spec_schema.syntax import Name, Node, unparse
+from prespec.spec_schema.syntax import Call, Name, Node, Quoted, unparse
 from prespec.spec_schema.terms import TermList, as_spline
 
 _REPLICATES = {"brr": "balanced repeated", "fay": "Fay", "bootstrap": "bootstrap", "sdr": "successive-difference"}
+_RELATIONS = {"==": "is", "!=": "is not", "<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"}
 
 
-def _labelled(plan: Plan, node: Node) -> str:
-    if isinstance(node, Name):
-        return plan.variables[node.name].label or node.name
-    if spline := as_spline(node):
-        return f"a natural cubic spline of {_labelled(plan, spline[0])}"
-    return unparse(node)
+def in_words(plan: Plan, node: Node) -> str:
+    """An expression with labels for names, and words for its comparisons."""
+    match node:
+        case Name(name) if name in plan.variables:
+            return plan.variables[name].label or name
+        case Quoted(text):
+            return text
+        case Call("ns", _) if spline := as_spline(node):
+            return f"a natural cubic spline of {in_words(plan, spline[0])}"
+        case Call("I", (inner,)):
+            return in_words(plan, inner)
+        case Call(relation, (left, right)) if relation in _RELATIONS:
+            return f"{in_words(plan, left)} {_RELATIONS[relation]} {in_words(plan, right)}"
+        case Call("in", (left, Call("[]", choices))):
+            return f"{in_words(plan, left)} is {listed((in_words(plan, choice) for choice in choices), 'or')}"
+        case Call("and" | "or" as joint, parts):
+            nested = [isinstance(part, Call) and part.function in ("and", "or") for part in parts]
+            texts = (
+                f"({in_words(plan, part)})" if n else in_words(plan, part)
+                for part, n in zip(parts, nested, strict=True)
+            )
+            return f" {joint} ".join(texts)
+    return unparse(_relabelled(plan, node))
+
+
+def _relabelled(plan: Plan, node: Node) -> Node:
+    if isinstance(node, Call):
+        return Call(node.function, tuple(_relabelled(plan, argument) for argument in node.arguments))
+    return Name(in_words(plan, node)) if isinstance(node, Name) else node
 
 
 def terms_in_words(plan: Plan, terms: TermList) -> str:
     """Every term by its label, as in "age, sex and age × sex"."""
-    words = [" × ".join(_labelled(plan, factor) for factor in term.factors) for term in terms]
+    words = [" × ".join(in_words(plan, factor) for factor in term.factors) for term in terms]
     return listed([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words) or "an intercept only"
 
 
 def model_in_words(request: Request[Any]) -> str:
     """As in "a logistic regression of high cholesterol on sex and age", with its event, offset and domain."""
-    plan, spec = request.plan, request.spec
+    return spec_in_words(request.plan, request.spec, request.family)
+
+
+def spec_in_words(plan: Plan, spec: ModelSpec, family: Family) -> str:
     outcome = spec.formula.outcome.tree
     event = plan.variables[outcome.name].event if isinstance(outcome, Name) else None
-    words = f"a {request.family.title} of {_labelled(plan, outcome)}" + (f" (event: {event})" if event else "")
+    words = f"a {family.title} of {in_words(plan, outcome)}" + (f" (event: {event})" if event else "")
     words += f" on {terms_in_words(plan, spec.formula.terms)}"
-    words += f", with offset {spec.offset}" if spec.offset else ""
-    return words + (f", in the domain where {spec.domain}" if spec.domain else "")
+    words += f", with offset {in_words(plan, spec.offset.tree)}" if spec.offset else ""
+    return words + (f", in the domain where {in_words(plan, spec.domain.tree)}" if spec.domain else "")
 
 
 def variance_in_words(plan: Plan, *, design_based: bool = True) -> str:

@@ -1,14 +1,43 @@
 """The `report` section: how results are shown."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from prespec.spec_schema.base import Section
+from prespec.spec_schema.base import Integer, Section, Text, Texts, as_list, distinct
+from prespec.spec_schema.fields import VariableNames
+from prespec.spec_schema.problems import Mistake
+
+Format = Literal["html", "markdown", "word"]
+FORMATS: tuple[Format, ...] = ("html", "markdown", "word")
+
+
+def _fraction(level: float) -> float:
+    if not 0.5 <= level < 1:
+        raise Mistake(f"{level:g} is not a confidence level.", "Write a fraction from 0.5 to below 1: 0.95 for 95%.")
+    return level
 
 
 class ReportSettings(Section):
     """How results are shown."""
 
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    """The level of every interval."""
+    authors: Texts = ()
+    """The names under the title."""
+    question: Text | None = None
+    """The research question, in words."""
+    limitations: Text | None = None
+    """The study's limitations, with the likely direction and size of any bias."""
+    confidence: Annotated[float, AfterValidator(_fraction)] = 0.95
+    """The level of every interval, as a fraction."""
+    formats: Annotated[
+        tuple[Format, ...],
+        BeforeValidator(as_list, json_schema_input_type=list[Format] | Format),
+        AfterValidator(distinct),
+    ] = FORMATS
+    """The forms in which the report is written."""
+    by: VariableNames | None = None
+    """Variables with levels, by which missing values are counted. By default, each model's focus."""
+    min_cell: Annotated[Integer, Field(ge=0, le=1000)] = 0
+    """The smallest number of people that any output may show. Above 1, other counts are rounded too."""
+    templates: Text | None = None
+    """A folder, relative to the plan, with your own report.html.j2, report.md.j2 or report.css."""

@@ -26,6 +26,30 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A paragraph that the reader must not miss."""
+
+    text: str
+    kind: Literal["notice"] = "notice"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Pairs of a name and its text."""
+
+    items: Sequence[tuple[str, str]]
+    kind: Literal["facts"] = "facts"
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text whose lines and indents are kept."""
+
+    text: str
+    kind: Literal["code"] = "code"
+
+
+@dataclass(frozen=True)
 class Column:
     """`count` is a number of people, which a minimum cell size may hide; `share` is a fraction shown as percent."""
 
@@ -92,4 +116,60 @@ class Figure:
     kind: Literal["figure"] = "figure"
 
 
-Block = Heading | Paragraph | Bullets | Table | Figure
+@dataclass(frozen=True)
+class Interval:
+    """A line of a forest plot. `text` is printed beside it."""
+
+    label: str
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    text: str
+    group: str = ""
+    emphasis: bool = False
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Intervals one above another, with a heading wherever the group changes."""
+
+    caption: str
+    alt: str
+    intervals: Sequence[Interval]
+    axis: str
+    null: float | None = None
+    log: bool = False
+    kind: Literal["forest"] = "forest"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Filled and empty squares: `filled[j][i]` belongs to rows[j] and columns[i]."""
+
+    caption: str
+    alt: str
+    columns: Sequence[str]
+    rows: Sequence[str]
+    filled: Sequence[Sequence[bool]]
+    kind: Literal["grid"] = "grid"
+
+
+@dataclass(frozen=True)
+class Vertex:
+    label: str
+    style: Literal["plain", "dashed", "shaded"] = "plain"
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """A directed acyclic graph. An arrow is a pair of positions in `vertices`."""
+
+    caption: str
+    alt: str
+    vertices: Sequence[Vertex]
+    arrows: Sequence[tuple[int, int]]
+    kind: Literal["diagram"] = "diagram"
+
+
+Drawing = Figure | Forest | Grid | Diagram
+Block = Heading | Paragraph | Bullets | Notice | Facts | Code | Table | Drawing

@@ -1,0 +1,120 @@
+"""A matplotlib figure measured in inches from its top left corner, and the house style.
+
+Everything is placed by arithmetic, because matplotlib's layout engines take several times as long as the drawing.
+"""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib import style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedFormatter, FixedLocator, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D
+
+from prespec.engine.report.escaping import capitalised, printable
+
+PAGE_WIDTH = 6.5
+LINE = 0.145
+"""The height of a line of text, in inches."""
+CHARACTER = 0.066
+"""The usual width of a character, in inches."""
+
+INK, GREY, PALE = "#1c2330", "#6b7380", "#e6e9ee"
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's palette, which readers with any common colour blindness can tell apart."""
+
+_BITMAP_DPI = 170
+_STYLE = {
+    "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "text.parse_math": False,
+    "text.hinting": "none",
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titley": 1.0,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "prespec",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """The user's own matplotlib settings play no part. Glyphs that the font lacks are left to the SVG's reader."""
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
+
+
+def wrapped(text: str, inches: float, lines: int = 2) -> str:
+    width = max(4, int(inches / CHARACTER))
+    return textwrap.fill(capitalised(" ".join(printable(text).split())), width, max_lines=lines, placeholder="…")
+
+
+def width_of(text: str) -> float:
+    return CHARACTER * max(map(len, text.split("\n")))
+
+
+def height_of(text: str) -> float:
+    return LINE * len(text.splitlines())
+
+
+def scale(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool = False, most: int = 5) -> None:
+    """Mark round values between the limits. A log axis that spans less than a factor of 5 is marked like any other."""
+    if log and high > 5 * low:
+        steps = (1.0, 2.0, 5.0) if high < 10 ** (most / 2.5) * low else (1.0,)
+        ticks = LogLocator(subs=steps, numticks=most + 1).tick_values(low, high)
+    else:
+        ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    shown = [float(tick) for tick in ticks if low - 1e-9 * abs(low) <= tick <= high + 1e-9 * abs(high)]
+    texts = [f"{tick if log or abs(tick) > 1e-9 * (high - low) else 0:z,.7g}".replace("-", "−") for tick in shown]
+    axis.set_major_locator(FixedLocator(shown))
+    axis.set_major_formatter(FixedFormatter(texts))
+    axis.set_minor_locator(NullLocator())
+
+
+class Canvas:
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width, height))
+        self.inches = Affine2D().scale(1 / width, -1 / height).translate(0, 1) + self.figure.transFigure
+
+    def text(self, x: float, y: float, text: str, **look: Any) -> None:
+        if text:
+            self.figure.text(x, y, text, **{"transform": self.inches, "va": "center_baseline", **look})
+
+    def line(self, x: Any, y: Any, **look: Any) -> None:
+        self.add(Line2D(x, y, **{"color": GREY, "linewidth": 0.7, **look}))
+
+    def add(self, artist: Artist) -> None:
+        artist.set_transform(self.inches)
+        self.figure.add_artist(artist)
+
+    def axes(self, left: float, top: float, right: float, bottom: float) -> Axes:
+        box = left / self.width, 1 - bottom / self.height, (right - left) / self.width, (bottom - top) / self.height
+        return self.figure.add_axes(box)
+
+    def svg(self) -> bytes:
+        return self._saved(format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+
+    def png(self) -> bytes:
+        return self._saved(format="png", dpi=_BITMAP_DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+
+    def _saved(self, **options: Any) -> bytes:
+        content = io.BytesIO()
+        self.figure.savefig(content, **options)
+        return content.getvalue()

@@ -1,0 +1,35 @@
+"""A grid of filled and empty squares, as for patterns of missing values."""
+
+from matplotlib.collections import PolyCollection
+
+from prespec.engine.report.blocks import Grid
+from prespec.engine.report.drawing.canvas import COLOURS, LINE, PAGE_WIDTH, PALE, Canvas, height_of, width_of, wrapped
+
+_ROW = 0.21
+
+
+def draw_grid(grid: Grid) -> Canvas:
+    """Where columns are too narrow for every name, every so many are named."""
+    rows = [wrapped(row, 2.6, 1) for row in grid.rows]
+    left = 0.18 + max(map(width_of, rows))
+    breadth = min(0.95, (PAGE_WIDTH - left - 0.1) / len(grid.columns))
+    step = 1 + int(0.9 * LINE / breadth)
+    upright = any(width_of(word) > breadth - 0.06 for name in grid.columns for word in name.split())
+    names = [wrapped(name, 1.9, 1) if upright else wrapped(name, breadth - 0.06, 4) for name in grid.columns]
+    top = 0.1 + max(map(width_of if upright else height_of, names))
+    canvas = Canvas(left + breadth * len(names) + 0.1, top + _ROW * len(rows) + 0.05)
+    for index in range(0, len(names), step):
+        canvas.text(
+            left + breadth * (index + 0.5), top - 0.04, names[index], rotation=90 * upright, ha="center", va="bottom"
+        )
+    squares, colours, gap = [], [], 0.02 * (step == 1)
+    for row, (label, filled) in enumerate(zip(rows, grid.filled, strict=True)):
+        y0, y1 = top + _ROW * row, top + _ROW * (row + 1) - 0.02
+        canvas.text(left - 0.08, (y0 + y1) / 2, label, ha="right")
+        starts = [index for index, cell in enumerate(filled) if gap or not index or cell != filled[index - 1]]
+        for start, stop in zip(starts, [*starts[1:], len(filled)], strict=True):
+            x0, x1 = left + breadth * start, left + breadth * stop - gap
+            squares.append([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+            colours.append(COLOURS[0] if filled[start] else PALE)
+    canvas.add(PolyCollection(squares, facecolors=colours, linewidths=0))
+    return canvas

@@ -1,0 +1,115 @@
+"""Step 3: each analysis's methods and results, with the complete records beside them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from prespec.engine.report import digits
+from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Notice, Paragraph, Table
+from prespec.engine.report.document import Section, stored_block
+from prespec.engine.report.escaping import capitalised
+from prespec.engine.report.sections.effects import Effect, coefficient, interval_name, measure_of, standardised
+from prespec.engine.report.sections.reading import NOT_PROVIDED, Entry, Reading
+
+
+def results_section(reading: Reading) -> Section:
+    parts = []
+    for role, group in groupby(reading.analyses.items(), lambda item: item[1]["role"]):
+        sections = [Section(reading.title(name), list(_analysis(reading, entry))) for name, entry in group]
+        parts.append(
+            Section(f"{role.capitalize()} {'analyses' if len(sections) > 1 else 'analysis'}", sections=sections)
+        )
+    parts.append(Section("Limitations", [Paragraph(reading.plan["report"].get("limitations", NOT_PROVIDED))]))
+    if works := sorted({work for entry in reading.analyses.values() for work in entry["report"]["references"]}):
+        parts.append(Section("References", [Bullets(works)]))
+    return Section("3. Methods and results", sections=parts)
+
+
+def _analysis(reading: Reading, entry: Entry) -> Iterator[Block]:
+    if entry.get("post_hoc"):
+        yield Notice("Post hoc: the locked plan does not hold this analysis as it was run.")
+    if entry["status"] == "failed":
+        yield Notice(f"This analysis failed. {entry['message']}")
+        return
+    yield Paragraph(entry["report"]["methods"])
+    yield Paragraph(entry["report"]["headline"])
+    yield from map(Notice, entry["warnings"])
+    if entry["assumption_check"] == "not_established":
+        yield Notice(f"The missingness graph does not establish that it is valid. {entry['graph']['explanation']}")
+    model = reading.models.get(entry["model"])
+    complete = model and model["complete_records"]
+    if complete and complete["status"] == "failed":
+        yield Paragraph(f"There is no fit to the complete records to set beside it. {complete['message']}")
+    beside = complete if complete and complete.get("estimates") not in (None, entry["estimates"]) else None
+    if entry["estimates"]:
+        yield _coefficients(reading, model, entry, beside)
+    if model and entry["margins"]:
+        yield _margins(
+            reading, model, entry, beside, of_complete=entry["margins"] == model["complete_records"].get("margins")
+        )
+    yield from map(stored_block, entry["report"]["blocks"])
+
+
+def _side_by_side(
+    reading: Reading, lines: Sequence[tuple[str, Effect]], heads: tuple[str, str], entry: Entry, beside: Entry | None
+) -> tuple[list[Column], list[list[Cell]]]:
+    columns = [Column(heads[0]), Column(f"{heads[1]} ({interval_name(reading, entry)})", "number")]
+    rows: list[list[Cell]] = [[label, effect.scale.text(effect.row(entry))] for label, effect in lines]
+    tests = [None if e.key == (("term", "Intercept"),) else (e.row(entry) or {}).get("p") for _, e in lines]
+    extra: list[tuple[Column, Sequence[Cell]]] = (
+        [(Column("p", "p"), tests)] if any(p is not None for p in tests) else []
+    )
+    if beside:
+        head = f"Complete records, n = {digits.count(beside['rows_used'])} ({reading.level} CI)"
+        extra.append((Column(head, "number"), [effect.scale.text(effect.row(beside)) for _, effect in lines]))
+    for column, cells in extra:
+        columns.append(column)
+        for row, cell in zip(rows, cells, strict=True):
+            row.append(cell)
+    return columns, rows
+
+
+def _coefficients(reading: Reading, model: Entry | None, entry: Entry, beside: Entry | None) -> Table:
+    effects = [coefficient(entry, model, row["term"]) for row in entry["estimates"]]
+    scale, notes = effects[0].scale, []
+    lines = [(effect.label, effect) for effect in effects]
+    if entry["estimates"][0]["term"] == "Intercept":
+        baseline = scale.name.removesuffix(" ratio") if scale.name.endswith(" ratio") else "mean"
+        lines = [*lines[1:], (f"Intercept (baseline {baseline})" if scale.exponentiate else "Intercept", effects[0])]
+    if scale.exponentiate and any(" × " in effect.label for effect in effects):
+        notes.append(f"For an interaction (×), the figure is the factor by which it multiplies the {scale.name}.")
+    if entry["tests"]:
+        notes.append(f"Joint tests. {'; '.join(_joint_test(entry, test) for test in entry['tests'])}.")
+    head = capitalised(scale.name) if scale.exponentiate and len(lines) > 1 else "Estimate"
+    columns, rows = _side_by_side(reading, lines, ("Term", head), entry, beside)
+    subject = f"{capitalised(model['title'])} of {model['outcome']}" if model else "Estimates"
+    subject += f" ({scale.unit})" if scale.unit else ""
+    return Table(
+        f"{subject}: {entry['title'].lower()}, n = {digits.count(entry['rows_used'])}.", columns, rows, " ".join(notes)
+    )
+
+
+def _joint_test(entry: Entry, test: Entry) -> str:
+    label, count = capitalised(entry["labels"].get(test["term"], test["term"])), test["df_numerator"]
+    if test["p"] is None:
+        return f"{label}: too few degrees of freedom"
+    statistic = f"χ²({count}) = {digits.number(test['statistic'] * count)}"
+    if (df := test["df_denominator"]) is not None:
+        statistic = f"F({count}, {round(df, 1 if df < 100 else 0):.10g}) = {digits.number(test['statistic'])}"
+    return f"{label}: {statistic}, {digits.p_stated(test['p'])}"
+
+
+def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None, *, of_complete: bool) -> Table:
+    effects = [standardised(reading, model, margin) for margin in entry["margins"]]
+    lines = [
+        (f"{e.scale.title}, {m['level']}" + f" vs {m['versus']}" * bool(m["versus"]), e)
+        for e, m in zip(effects, entry["margins"], strict=True)
+    ]
+    columns, rows = _side_by_side(reading, lines, ("Quantity", "Estimate"), entry, beside)
+    measure, who = measure_of(model), "the complete records only" if of_complete else "the analysis population"
+    if "focus" not in model:
+        return Table(f"{capitalised(model['outcome'])}: the overall {measure}.", columns, rows, f"It describes {who}.")
+    focus = reading.label(model["focus"])
+    note = f"The model's predictions with {focus} set to each value in turn, averaged over {who}."
+    note += " The last column is averaged over the complete records only." * bool(beside)
+    note += " A risk is the proportion with the outcome." * (measure == "risk")
+    return Table(f"Standardised {measure}s of {model['outcome']}, by {focus}.", columns, rows, note)

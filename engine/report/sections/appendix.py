@@ -1,0 +1,174 @@
+"""What an auditor checks: the checklist, the plan in full, and what the results were made from."""
+
+from collections.abc import Iterator
+
+import yaml
+
+from prespec.engine.report.blocks import Block, Code, Column, Facts, Paragraph, Table
+from prespec.engine.report.document import Section
+from prespec.engine.report.sections.missing import long_tables
+from prespec.engine.report.sections.reading import Entry, Reading
+from prespec.spec_schema.problems import listed
+
+_TARMOS = "Lee KJ et al., Journal of Clinical Epidemiology 2021;134:79-88"
+
+
+def appendix_section(reading: Reading, provenance: Entry | None) -> Section:
+    parts = [
+        Section("Checklist", [_checklist(reading)]),
+        *long_tables(reading),
+        Section("The plan in full", list(_whole_plan(reading))),
+        Section("Reproducibility", [Facts(list(_provenance(reading, provenance)))]),
+    ]
+    return Section("Appendix", sections=parts)
+
+
+def _checklist(reading: Reading) -> Table:
+    rows = [
+        (item, source, where if gap is None else f"Missing: {gap}.") for item, source, where, gap in _items(reading)
+    ]
+    note = (
+        f"A TARMOS-style list ({_TARMOS}), merged with items of STROBE and CONSORT 2025. It shows where each is "
+        "addressed, and certifies compliance with none."
+    )
+    return Table("Reporting checklist.", [Column("Item"), Column("Source"), Column("Where")], rows, note)
+
+
+def _items(reading: Reading) -> Iterator[tuple[str, str, str, str | None]]:
+    """Each item, its source, where it is met, and what it lacks."""
+    plan, analyses, description = reading.plan, reading.analyses, reading.description
+    done = [entry for entry in analyses.values() if entry["status"] == "ok"]
+    compared = [entry for entry in description["models"].values() if "comparison" in entry]
+
+    def unless(met: object, gap: str) -> str | None:
+        return None if met else gap
+
+    def key(name: str, section: str) -> str | None:
+        return unless(plan.get(section, {}).get(name), f"the plan gives no {section}.{name}")
+
+    def each(name: str, entries: Entry) -> str | None:
+        lacking = [repr(one) for one, entry in entries.items() if not entry.get(name)]
+        return unless(not lacking, f"no {name} for {listed(lacking)}")
+
+    question, assumed, planned = "1, Question and models", "1, Assumptions", "1, Analyses and deviations"
+    undeclared, uncompared = (
+        unless(description["variables"], "no variable is declared"),
+        unless(compared, "nothing to compare"),
+    )
+    yield "The research question", "TARMOS 1", question, key("question", "report")
+    yield (
+        "Estimand, model and population",
+        "TARMOS 1",
+        question,
+        each("estimand", reading.models) or unless(reading.models, "no model"),
+    )
+    yield "The sampling design", "STROBE 12d", question, None
+    yield (
+        "The assumed mechanism, and why",
+        "TARMOS 1",
+        assumed,
+        key("mechanism", "assumptions") or key("justification", "assumptions"),
+    )
+    yield "A missingness graph", "TARMOS 1", assumed, key("dag", "assumptions")
+    yield (
+        "A primary analysis",
+        "TARMOS 1",
+        planned,
+        unless(any(map(reading.lead_of, reading.models)), "none gave a result"),
+    )
+    yield "The reason for each analysis", "TARMOS 1", planned, each("rationale", plan["analyses"])
+    yield (
+        "Pre-specified or post hoc",
+        "TARMOS 1",
+        planned,
+        unless(reading.record.get("lock"), "the plan was not locked"),
+    )
+    if deviations := reading.record["deviations"]:
+        yield (
+            "Reasons for deviations",
+            "TARMOS 3",
+            planned,
+            unless(all(d["reason"] for d in deviations), "not all are given"),
+        )
+    yield "Numbers at each stage, with reasons", "STROBE 13", "2, Flow of rows", None
+    yield "Missing values by variable", "STROBE 14b", "2, Missing values by variable", undeclared
+    yield (
+        "Patterns of missing values",
+        "TARMOS 2",
+        "2, Patterns",
+        unless(description["patterns"]["variables"], "no declared variable is incomplete"),
+    )
+    yield "Complete against incomplete records", "STROBE 14a", "2, Complete and incomplete records", uncompared
+    yield "Predictors of missingness, and auxiliaries", "TARMOS 2", "2, Complete and incomplete records", uncompared
+    yield (
+        "How missing data were handled",
+        "STROBE 12c, CONSORT 21c",
+        "3, each analysis",
+        unless(done, "no analysis succeeded"),
+    )
+    yield (
+        "Estimates with their precision",
+        "STROBE 16a",
+        "3, each analysis",
+        unless(any(e["estimates"] for e in done), "no estimate"),
+    )
+    yield (
+        "Absolute results",
+        "STROBE 16c",
+        "3, standardised results",
+        unless(any(e["margins"] for e in done), "no model has a focus"),
+    )
+    yield (
+        "Sensitivity analyses",
+        "STROBE 12e, 17",
+        "Summary; 3, Sensitivity",
+        unless(any(e["role"] == "sensitivity" for e in done), "none gave a result"),
+    )
+    yield "Limitations", "STROBE 19", "3, Limitations", key("limitations", "report")
+
+
+def _whole_plan(reading: Reading) -> Iterator[Block]:
+    yield Paragraph("Every default is written out. Keys without a value, and the place of the data, are left out.")
+    yield Code(
+        yaml.dump(
+            _filled(reading.plan),
+            Dumper=yaml.CSafeDumper,
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=None,
+            width=88,
+        )
+    )
+    users: dict[tuple[str, int], list[str]] = {}
+    for name, entry in reading.analyses.items():
+        for rule in entry.get("rules", ()):
+            users.setdefault((rule["text"], rule["version"]), []).append(repr(name))
+    yield Table(
+        "Choices that the plan leaves to the data, by fixed rules.",
+        [Column("Rule"), Column("Version", "integer"), Column("Analyses")],
+        [(*rule, ", ".join(names)) for rule, names in users.items()],
+    )
+
+
+def _filled(tree: Entry) -> Entry:
+    return {
+        key: _filled(value) if isinstance(value, dict) else value
+        for key, value in tree.items()
+        if value not in ([], {})
+    }
+
+
+def _provenance(reading: Reading, provenance: Entry | None) -> Iterator[tuple[str, str]]:
+    yield "Seed", str(reading.plan["seed"])
+    if provenance is None:
+        yield "Hashes and versions", "Not recorded."
+        return
+    yield "Plan fingerprint", provenance["plan"]["fingerprint"]
+    if lock := reading.record.get("lock"):
+        yield "Locked fingerprint", lock["fingerprint"]
+    for kind, source in [("Plan", provenance["plan"]), *(("Data", one) for one in provenance["data"])]:
+        yield kind, f"{source['file'] or 'Given in memory'}, SHA-256 {source['sha256']}"
+    software = provenance["software"]
+    yield "Platform", f"Python {software['python']} on {software['platform']}"
+    yield "Software", ", ".join(f"{name} {version}" for name, version in software["packages"].items())
+    yield "Plugins", "; ".join(f"{name}: {origin}" for name, origin in software["plugins"].items())

@@ -1,0 +1,122 @@
+"""Coefficients and standardised results on the scale on which a reader expects them."""
+
+import math
+from dataclasses import dataclass
+
+from prespec.engine.report import digits
+from prespec.engine.report.sections.reading import Entry, Reading
+
+_LARGEST_LOG = 700
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    """Such as "odds ratio"."""
+    null: float | None
+    """The value of no effect, where there is one."""
+    exponentiate: bool = False
+    factor: float = 1
+    suffix: str = ""
+    unit: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.name + (f" ({self.unit})" if self.unit else "")
+
+    def values(self, row: Entry) -> tuple[float | None, float | None, float | None]:
+        estimate, lower, upper = (self._shown(row[key]) for key in ("estimate", "lower", "upper"))
+        return estimate, lower, upper
+
+    def _shown(self, value: float | None) -> float | None:
+        if value is None:
+            return None
+        return math.exp(min(value, _LARGEST_LOG)) if self.exponentiate else value * self.factor
+
+    def parts(self, row: Entry) -> tuple[str, str]:
+        return digits.with_interval(*self.values(row), ratio=self.null == 1, suffix=self.suffix)
+
+    def text(self, row: Entry | None) -> str:
+        centre, limits = self.parts(row) if row else (digits.NOTHING, "")
+        return f"{centre} ({limits})" if limits else centre
+
+    def side(self, row: Entry) -> int | None:
+        """1 if the interval lies above the value of no effect, -1 if below, 0 if it holds it."""
+        _, lower, upper = self.values(row)
+        if self.null is None or lower is None or upper is None:
+            return None
+        return (lower > self.null) - (upper < self.null)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One quantity, which can be looked up in any analysis of its model."""
+
+    label: str
+    scale: Scale
+    part: str
+    key: tuple[tuple[str, str], ...]
+
+    def row(self, entry: Entry) -> Entry | None:
+        rows = entry.get(self.part, ())
+        return next((row for row in rows if all(row[key] == value for key, value in self.key)), None)
+
+
+def interval_name(reading: Reading, entry: Entry) -> str:
+    """Percentiles of draws come without a test, and are not confidence limits."""
+    tested = any(row["p"] is not None for row in entry["estimates"])
+    return f"{reading.level} {'CI' if tested else 'interval'}"
+
+
+def coefficient_scale(model: Entry | None, ratio: str | None) -> Scale:
+    if ratio:
+        return Scale(ratio, 1, exponentiate=True)
+    if model and model["link"] == "identity":
+        kind = "risk difference" if model["outcome_type"] == "binary" else "difference in means"
+        return Scale(kind, 0, unit=model["unit"] or "")
+    return Scale("coefficient", 0)
+
+
+def coefficient(entry: Entry, model: Entry | None, term: str) -> Effect:
+    label = entry["labels"].get(term, term)
+    return Effect(label, coefficient_scale(model, entry["ratio"]), "estimates", (("term", term),))
+
+
+def measure_of(model: Entry) -> str:
+    """What a standardised mean is called."""
+    if model["link"] == "log" and "offset" in model:
+        return "rate"
+    return "mean" if model["outcome_type"] != "binary" else "risk" if "focus" in model else "proportion"
+
+
+def standardised(reading: Reading, model: Entry, margin: Entry) -> Effect:
+    measure, kind, unit = measure_of(model), margin["kind"], model["unit"] or ""
+    name = f"{kind} {'of' if kind == 'ratio' else 'in'} means" if measure == "mean" else f"{measure} {kind}"
+    percent = measure in ("risk", "proportion")
+    if kind == "mean":
+        scale = Scale(measure, None, factor=100, suffix="%") if percent else Scale(measure, None, unit=unit)
+    elif kind == "difference":
+        scale = Scale(name, 0, factor=100 if percent else 1, unit="percentage points" if percent else unit)
+    else:
+        scale = Scale(name, 1)
+    label = margin["level"]
+    if "focus" in model:
+        label = f"{reading.label(model['focus'])}: {label}" + (f" vs {margin['versus']}" if margin["versus"] else "")
+    return Effect(label, scale, "margins", (("kind", kind), ("level", margin["level"])))
+
+
+def margins_of(reading: Reading, model: Entry, entry: Entry, kind: str) -> list[Effect]:
+    return [standardised(reading, model, margin) for margin in entry["margins"] if margin["kind"] == kind]
+
+
+def summary_effects(reading: Reading, name: str) -> list[Effect]:
+    """What the summary says of a model: nothing if no analysis of it succeeded."""
+    model = reading.models[name]
+    done = [entry for entry in reading.analyses_of(name).values() if entry["estimates"]]
+    if not done:
+        return []
+    effects = [coefficient(done[0], model, term) for term in model["summary"]["terms"]]
+    if model["summary"]["standardised"]:
+        fullest = max(done, key=lambda entry: len(entry["margins"]))
+        effects[:0] = margins_of(reading, model, fullest, "difference" if "focus" in model else "mean")
+    return effects or [coefficient(done[0], model, term) for term in done[0]["focus"]]

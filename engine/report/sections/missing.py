@@ -1,0 +1,167 @@
+"""Step 2: how much is missing, where, and in which patterns."""
+
+from collections.abc import Iterator, Sequence
+
+from prespec.engine.report import digits
+from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Grid, Paragraph, Table
+from prespec.engine.report.document import Section
+from prespec.engine.report.sections.reading import Entry, Reading
+from prespec.engine.report.sections.records import ROWS_IN_BODY, long_record_tables, record_sections
+from prespec.spec_schema.problems import listed
+
+_GROUPS_SHOWN = 6
+
+
+def overview(reading: Reading) -> str:
+    """A sentence or two, for a summary."""
+    description, text = reading.description, f"The file has {digits.counted(reading.record['data']['rows'], 'row')}."
+    models = {name: entry for name, entry in description["models"].items() if "complete" in entry}
+    parts = [
+        _with_share(
+            entry["complete"],
+            entry["complete_share"],
+            " of the domain" * bool(reading.record["models"][name]["domain"]),
+        )
+        + (f" for the model '{name}'" if len(models) > 1 else "")
+        for name, entry in models.items()
+    ]
+    if not parts and description["variables"]:
+        parts = [_with_share(description["patterns"]["complete"], description["patterns"]["complete_share"])]
+    return f"{text} Complete records: {'; '.join(parts)}." if parts else text
+
+
+def _with_share(count: Cell, share: float | None, of: str = "") -> str:
+    return digits.count(count) + ("" if share is None else f" ({digits.percent(share)}{of})")
+
+
+def missing_sections(reading: Reading) -> list[Section]:
+    sections = [Section("Flow of rows", [_flow(reading), Bullets(reading.record["data"]["notes"])])]
+    if not reading.description["variables"]:
+        return sections
+    sections.append(Section("Missing values by variable", list(_by_variable(reading))))
+    if reading.description["patterns"]["variables"]:
+        sections.append(Section("Patterns", list(_patterns(reading))))
+    return sections + record_sections(reading)
+
+
+def long_tables(reading: Reading) -> list[Section]:
+    """The whole of each table that the body cuts short."""
+    variables, tables = _incomplete(reading), long_record_tables(reading)
+    if len(variables) > ROWS_IN_BODY:
+        tables[:0] = _variable_tables(reading, variables, "")
+    return [Section("Full tables", tables)] if tables else []
+
+
+def _flow(reading: Reading) -> Table:
+    """Analyses that kept the same rows share their lines. Without analyses, the flow ends at the complete records."""
+    data, flows = reading.record["data"], dict[tuple[tuple[str, Cell], ...], list[str]]()
+    for name, entry in reading.analyses.items():
+        if entry["status"] == "ok":
+            flows.setdefault((*_left_out(entry["exclusions"]), ("Analysed", entry["rows_used"])), []).append(repr(name))
+    for name, entry in reading.description["models"].items():
+        if "complete" in entry and not reading.analyses:
+            weightless = [{"reason": "Zero weight", "rows": data["zero_weight_rows"]}] * bool(data["zero_weight_rows"])
+            steps = (*_left_out(weightless + entry["exclusions"]), ("Complete records", entry["complete"]))
+            flows.setdefault(steps, []).append(repr(name))
+    rows: list[Sequence[Cell]] = [("All", "In the file", data["rows"])]
+    for steps, names in flows.items():
+        rows += [("" if index else ", ".join(names), *step) for index, step in enumerate(steps)]
+    columns = [Column("Analysis" if reading.analyses else "Model"), Column("Step"), Column("Rows", "count")]
+    return Table(f"From the file to each {'analysis' if reading.analyses else 'model'}.", columns, rows)
+
+
+def _left_out(exclusions: Sequence[Entry]) -> list[tuple[str, Cell]]:
+    return [(f"Left out: {one['reason'][:1].lower()}{one['reason'][1:]}", one["rows"]) for one in exclusions]
+
+
+def _incomplete(reading: Reading) -> list[Entry]:
+    return [entry for entry in reading.description["variables"] if entry["missing"] or entry["not_applicable"]]
+
+
+def _by_variable(reading: Reading) -> Iterator[Block]:
+    variables, patterns = reading.description["variables"], reading.description["patterns"]
+    whole = [reading.label(entry["name"]) for entry in variables if not entry["missing"]]
+    if len(whole) == len(variables):
+        yield Paragraph("No value of any variable in the plan is missing.")
+    else:
+        text = (
+            f"Values are missing for {len(variables) - len(whole)} of the plan's "
+            f"{digits.counted(len(variables), 'variable')}. "
+            f"Of {digits.counted(reading.description['rows'], 'row')}, "
+            f"{_with_share(patterns['complete'], patterns['complete_share'])} have no missing value."
+        )
+        yield Paragraph(text + (f" Fully observed: {listed(whole)}." if whole else ""))
+    shown, cut = _incomplete(reading), ""
+    if len(shown) > ROWS_IN_BODY:
+        cut = f" These are the {ROWS_IN_BODY} most often missing; 'Full tables' has all {len(shown)}."
+        shown = sorted(shown, key=lambda entry: -(entry["missing"] if isinstance(entry["missing"], int) else 1))[
+            :ROWS_IN_BODY
+        ]
+    yield from _variable_tables(reading, shown, cut)
+
+
+def _variable_tables(reading: Reading, variables: Sequence[Entry], cut: str) -> Iterator[Table]:
+    skips = any(entry["not_applicable"] for entry in variables)
+    columns = {"missing": Column("Missing", "count"), "share": Column("Percent", "share")}
+    columns |= {"weighted_share": Column("Weighted percent", "share")} if reading.weighted else {}
+    columns |= {"not_applicable": Column("Not applicable", "count")} if skips else {}
+    rows = [(reading.label(entry["name"]), *(entry[key] for key in columns), _reasons(entry)) for entry in variables]
+    note = "A question that did not apply is not missing; percentages are of the rows to which it applied." * skips
+    yield Table(
+        f"Missing values by variable.{cut}", [Column("Variable"), *columns.values(), Column("Recorded as")], rows, note
+    )
+    for group in reading.description["groups"]:
+        found = {entry["name"]: entry for entry in group["variables"]}
+        chosen = [found[entry["name"]] for entry in variables if entry["name"] in found]
+        for start in range(0, len(group["levels"]), _GROUPS_SHOWN):
+            yield _group_table(reading, group, chosen, slice(start, start + _GROUPS_SHOWN))
+
+
+def _reasons(entry: Entry) -> str:
+    reasons = entry["reasons"]
+    return "; ".join(
+        f"{reason} ({digits.count(rows)})" if len(reasons) > 1 else reason for reason, rows in reasons.items()
+    )
+
+
+def _group_table(reading: Reading, group: Entry, variables: Sequence[Entry], part: slice) -> Table:
+    heads = (
+        f"{level} (n = {digits.count(n)})" for level, n in zip(group["levels"][part], group["rows"][part], strict=True)
+    )
+    rows = [(reading.label(e["name"]), *map(_with_share, e["missing"][part], e["shares"][part])) for e in variables]
+    caption = f"Missing values by {reading.label(group['by'])}: number and {'unweighted ' * reading.weighted}percent."
+    return Table(caption, [Column("Variable"), *(Column(head, "number") for head in heads)], rows)
+
+
+def _patterns(reading: Reading) -> Iterator[Block]:
+    patterns = reading.description["patterns"]
+    names, shown = patterns["variables"], patterns["listed"]
+    if len(names) == 1:
+        yield Paragraph(f"Only {reading.label(names[0])} has missing values of its own, so the pattern is monotone.")
+    else:
+        yield Paragraph(_pattern_words(reading, patterns))
+    if shown:
+        caption = "Patterns of missing values, commonest first. A dark cell is missing and a pale one is observed."
+        caption += f" Rows with another pattern: {digits.count(patterns['other_rows'])}." * bool(patterns["other_rows"])
+        labels = [_with_share(pattern["rows"], pattern["share"]) for pattern in shown]
+        lacking = (listed(map(reading.label, pattern["missing"])) or "nothing" for pattern in shown)
+        alt = "Grid of patterns. " + " ".join(f"{n} lack {what}." for n, what in zip(labels, lacking, strict=True))
+        filled = [[name in pattern["missing"] for name in names] for pattern in shown]
+        yield Grid(caption, alt, list(map(reading.label, names)), labels, filled)
+
+
+def _pattern_words(reading: Reading, patterns: Entry) -> str:
+    text = f"The rows fall into {digits.counted(patterns['distinct'], 'pattern')}. " if patterns["distinct"] else ""
+    text += "The patterns are " + (
+        "monotone: the variables can be ordered so that a row that lacks one lacks all that follow. "
+        if patterns["monotone"]
+        else "not monotone. "
+    )
+    if not patterns["never_together"]:
+        return text + "Every pair of observed variables is observed together in some row."
+    pairs = "; ".join(
+        f"{reading.label(first)} with {reading.label(second)}" for first, second in patterns["never_together"]
+    )
+    more = patterns["pairs_never_together"] - len(patterns["never_together"])
+    pairs += f"; and {digits.counted(more, 'more pair')}" * (more > 0)
+    return f"{text}These pairs are never observed together, so the data say nothing of how they relate: {pairs}."

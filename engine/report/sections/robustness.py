@@ -1,0 +1,80 @@
+"""Whether a conclusion survives the sensitivity analyses.
+
+The conclusion about an effect is whether its interval lies above the value of no effect, below it, or across it.
+"""
+
+from collections.abc import Sequence
+
+from prespec.engine.report.sections.effects import Effect
+from prespec.engine.report.sections.reading import Entry, Reading
+from prespec.spec_schema.problems import listed
+
+_SIDES = {1: "lies above", -1: "lies below", 0: "includes"}
+
+
+def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect]) -> str:
+    analyses = reading.analyses_of(model)
+    checks = {name: entry for name, entry in analyses.items() if entry["role"] == "sensitivity" and name != lead}
+    planned = reading.plan["analyses"]
+    absent = [
+        n for n in reading.record["left_out"] if (planned[n]["role"], planned[n].get("model")) == ("sensitivity", model)
+    ]
+    if not checks and not absent:
+        return "The plan has no sensitivity analysis of this result."
+    judged = [(e, side) for e in effects if (row := e.row(analyses[lead])) and (side := e.scale.side(row)) is not None]
+    if not judged:
+        return _spread(effects[0], [row for entry in checks.values() for row in _rows(effects[0], entry)])
+    unknown = [*absent, *(name for name, entry in checks.items() if not _can_judge([e for e, _ in judged], entry))]
+    changes = [text for effect, side in judged for text in _changes(effect, side, checks, len(judged) > 1)]
+    gap = f" It could not be checked against {listed(map(repr, unknown))}." if unknown else ""
+    if changes:
+        return f"The conclusion does not survive every sensitivity analysis: {'; '.join(changes)}.{gap}"
+    if not (passed := len(checks.keys() - set(unknown))):
+        return f"Whether the conclusion survives is not known.{gap}"
+    which = (
+        "the sensitivity analysis"
+        if passed == 1
+        else f"{'both' if passed == 2 else f'all {passed}'} sensitivity analyses"
+    )
+    effect, side = judged[0]
+    how = (
+        f"still {_SIDES[side]} {effect.scale.null:g}"
+        if len(judged) == 1
+        else "keeps its place about the value of no effect"
+    )
+    return f"The conclusion survives {which}{' that gave a result' if unknown else ''}: each interval {how}.{gap}"
+
+
+def _grid(entry: Entry) -> list[Entry]:
+    return list(entry["details"].get("grid") or ())
+
+
+def _rows(effect: Effect, entry: Entry) -> list[Entry]:
+    """The effect at every point of a grid, or its one estimate."""
+    return [row for point in _grid(entry) or [entry] if (row := effect.row(point))]
+
+
+def _can_judge(effects: Sequence[Effect], entry: Entry) -> bool:
+    return all((rows := _rows(e, entry)) and all(e.scale.side(row) is not None for row in rows) for e in effects)
+
+
+def _changes(effect: Effect, side: int, checks: dict[str, Entry], named: bool) -> list[str]:
+    places: dict[int, list[str]] = {}
+    for name, entry in checks.items():
+        sides = [effect.scale.side(row) for row in _rows(effect, entry)]
+        for other in _SIDES:
+            if other != side and other in sides:
+                part = f" at {sides.count(other)} of its {len(sides)} grid points" if _grid(entry) else ""
+                places.setdefault(other, []).append(f"'{name}'{part}")
+    subject = f"the interval for {effect.label}" if named else "the interval"
+    return [f"{subject} {_SIDES[other]} {effect.scale.null:g} in {listed(names)}" for other, names in places.items()]
+
+
+def _spread(effect: Effect, rows: Sequence[Entry]) -> str:
+    known = sorted((row for row in rows if row["estimate"] is not None), key=lambda row: row["estimate"])
+    if not known:
+        return "No sensitivity analysis gave an estimate to compare with it."
+    low, high = (effect.scale.parts(row)[0] for row in (known[0], known[-1]))
+    return (
+        f"Under the sensitivity analyses the estimate {f'was {low}' if low == high else f'ran from {low} to {high}'}."
+    )
