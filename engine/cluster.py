@@ -15,13 +15,13 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.protocol.pickle import dumps, loads
 from threadpoolctl import threadpool_limits
 
+from prespec.engine.executor import DECIDE_RESULTS
 from prespec.engine.processes import UNITS_AHEAD
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
 log = logging.getLogger("prespec")
 
 CONNECTION_SECONDS = 10
-_DECIDE_RESULTS = ("prespec", "numpy", "scipy", "numba")
 _COUNT_WORKERS_EVERY = 20
 
 
@@ -100,4 +100,4 @@ def _compute(name: str, unit: bytes) -> Any:
 
 
 def _versions() -> set[str]:
-    return {f"{package} {version(package)}" for package in _DECIDE_RESULTS}
+    return {f"{package} {version(package)}" for package in DECIDE_RESULTS}

@@ -15,6 +15,9 @@ Shared = TypeVar("Shared")
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
 
+DECIDE_RESULTS = ("prespec", "numpy", "scipy", "numba")
+"""Work is shared only between machines, or runs, that have the same versions of these."""
+
 
 @dataclass(frozen=True)
 class Executor:

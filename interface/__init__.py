@@ -2,7 +2,7 @@
 
 from prespec.api import run, validate
 from prespec.results import Results
-from prespec.simulating import generate
+from prespec.simulating import Simulated, generate, simulate
 from prespec.spec_schema.problems import Problem, Refusal
 
-__all__ = ["Problem", "Refusal", "Results", "generate", "run", "validate"]
+__all__ = ["Problem", "Refusal", "Results", "Simulated", "generate", "run", "simulate", "validate"]

@@ -115,11 +115,13 @@ class Group(Section):
     """How many there are in each group of the layer before. The name becomes a column that numbers them."""
     levels: Annotated[Texts, Field(max_length=limits.LEVELS)] = ()
     """In place of `count`: one group for each level. The name becomes a categorical variable."""
+    column: Text | None = None
+    """In a study of your own `data`: the column that identifies the group."""
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
-        if bool(self.count) == bool(self.levels) or len(self.levels) == 1:
-            raise Mistake("A group needs either 'count' or two or more 'levels'.")
+        if sum(map(bool, (self.count, self.levels, self.column))) != 1 or len(self.levels) == 1:
+            raise Mistake("A group needs one of 'count', 'column' and two or more 'levels'.")
         return self
 
 
@@ -165,6 +167,11 @@ class Generator(Section):
         if layer in self.groups:
             return list(self.groups).index(layer) + 1
         return 0 if name in self.parameters else len(self.groups) + 1
+
+    @property
+    def reads_data(self) -> bool:
+        """Whether the rows come from a file."""
+        return False
 
     @property
     def names(self) -> dict[str, Variable]:

@@ -75,6 +75,9 @@ def _name_problems(spec: Generator) -> Iterator[Problem]:
         for group in filter(None, [*chance.effects, getattr(chance, "per", None)]):
             if group not in spec.groups:
                 yield Problem(f"'{group}' is not declared under 'groups'.", did_you_mean(group, spec.groups), at)
+    for name, group in spec.groups.items():
+        if bool(group.column) != spec.reads_data:
+            yield Problem("A group has a 'column' if the study has 'data', and only then.", at=("groups", name))
     if spec.rows and spec.group_size:
         yield Problem("'rows' and 'group_size' cannot both be given.", "Remove one of them.", ("rows",))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, Overlay, Rows, reason_key, row_count
 from prespec.engine.simulation.regressions import Regressions
 from prespec.engine.stats.arrays import Codes, Floats
+from prespec.spec_schema.dependencies import inputs_of
 from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.generator import GENERATED_CELLS, Generator
 from prespec.spec_schema.generator_checks import drawing_order
@@ -49,6 +51,10 @@ class Generation:
     @cached_property
     def _order(self) -> list[str]:
         return drawing_order(self.spec)
+
+    @cached_property
+    def _inputs(self) -> dict[str, tuple[str, ...]]:
+        return {name: inputs_of(self.spec.variables[name], values_only=False) for name in self.codebook.rules}
 
     def draw(self, rng: np.random.Generator, copies: int = 1) -> Population:
         """A complete data set, or several independent ones end to end."""
@@ -90,26 +96,32 @@ class Generation:
 
     def hide(self, population: Population, rng: np.random.Generator) -> Overlay:
         """The columns as an analyst would get them. A question behind a missing gate is missing too."""
-        complete, rules = population.columns, self.codebook.rules
+        complete = population.columns
         flags: dict[str, Floats] = {}
         seen, hidden = Population(Overlay(complete, flags), population.units), Overlay(complete, {})
         for mechanism, chance in self.spec.missing.items():
             lost = self._regressions(seen, rng, ("missing", mechanism)).event(chance) == 1
             for name in self.spec.hidden_by(mechanism):
                 hidden.replaced[name] = np.where(lost, np.nan, hidden[name])
-            for name, rule in rules.items():
-                if name in hidden.replaced or not rule.inputs.isdisjoint(hidden.replaced):
-                    values = rule.apply(name, hidden)
-                    hidden.replaced[name] = values + 0 * rule.gate(hidden) if rule.gate else values
-            flags.update({reason_key(n): np.isnan(hidden[n]) for n in self.spec.variables if n in hidden.replaced})
-        hidden.replaced.update(flags)
+            self._follow(hidden)
+            flags.update({key: hidden[key] for key in map(reason_key, self.spec.variables) if key in hidden.replaced})
         return hidden
+
+    def _follow(self, hidden: Overlay) -> None:
+        """Work out again all that follows from the hidden values, and mark what is missing."""
+        for name in self._order:
+            rule = self.codebook.rules.get(name)
+            if rule and any(read in hidden.replaced for read in (name, *self._inputs[name])):
+                values = rule.apply(name, hidden)
+                hidden.replaced[name] = values + 0 * rule.gate(hidden) if rule.gate else values
+            if name in hidden.replaced:
+                hidden.replaced[reason_key(name)] = np.isnan(hidden[name]).view(np.int8)
 
     def _regressions(self, population: Population, rng: np.random.Generator, at: Location) -> Regressions:
         return Regressions(self.codebook, population.columns, population.units, self.intercepts, rng, at)
 
-    def _never_missing(self, rows: int) -> dict[str, Floats]:
-        return dict.fromkeys(map(reason_key, self.codebook.variables), np.broadcast_to(np.float64(0), rows))
+    def _never_missing(self, rows: int) -> dict[str, Any]:
+        return dict.fromkeys(map(reason_key, self.codebook.variables), np.broadcast_to(np.int8(0), rows))
 
     def _counts(self, size: Expr, population: Population, rng: np.random.Generator, at: Location) -> Floats:
         regressions = self._regressions(population, rng, at)

@@ -1,0 +1,165 @@
+"""A study's files: performance.csv, every replicate's estimates, and the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+
+from prespec.engine.audit.publishing import check_room, publish
+from prespec.engine.report.blocks import Block, Cell, Column, Facts, Forest, Interval, Notice, Paragraph, Table
+from prespec.engine.report.document import Document, Section
+from prespec.engine.report.render import render
+from prespec.engine.report.spreadsheet import csv_bytes
+from prespec.engine.simulation.performance import Performance
+from prespec.engine.simulation.running import Assessed
+from prespec.spec_schema.problems import listed
+
+_LISTING = "performance.sha256"
+_MOST_PLOTS, _LINES_A_PLOT, _TERMS_PLOTTED, _REASONS_SHOWN = 12, 45, 3, 3
+_READING = (
+    "Bias is the mean estimate less the truth. The empirical SE is the standard deviation of the estimates, and the "
+    "model SE, which should match it, is the root of their mean variance. Coverage is the share of intervals that hold "
+    "the truth, and power the share that exclude no effect. MCSE is the Monte Carlo error, which more replicates "
+    "reduce. A result is called biased if its bias is over three MCSEs and a tenth of the empirical SE, and its "
+    "coverage low or high if it is over three MCSEs and one point from the nominal level."
+)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before any work is done, a folder in which the results could not be written."""
+    check_room(folder, ["performance.csv", "replicates.csv", "report.html", "report.md", "report.docx"], _LISTING)
+
+
+def write_study(folder: Path, assessed: Sequence[Assessed]) -> None:
+    plan = assessed[0].scenario.checked.plan
+    rows = [astuple(row) for one in assessed for row in one.performance]
+    header = ("scenario", "analysis", "replicate", "term", "estimate", "se", "lower", "upper", "failure")
+    sections = [_summary(assessed), *_plots(assessed), _scenarios(assessed)]
+    document = Document(plan.title or "Simulation study", sections, plan.report.authors)
+    files = {
+        "performance.csv": csv_bytes([column.name for column in fields(Performance)], rows),
+        "replicates.csv": csv_bytes(header, (row for one in assessed for row in _replicate_rows(one))),
+        **render(document, formats=plan.report.formats),
+    }
+    publish(folder, files, _LISTING)
+
+
+def verdict(row: Performance, nominal: float) -> str:
+    if row.bias is None or row.coverage is None:
+        return "failed"
+    margin = max(3 * (nominal * (1 - nominal) / (row.replicates - row.failures)) ** 0.5, 0.01)
+    faults = {
+        "biased": abs(row.bias) > max(3 * (row.bias_mcse or 0), 0.1 * (row.empirical_se or 0)),
+        "low coverage": row.coverage < nominal - margin,
+        "high coverage": row.coverage > nominal + margin,
+    }
+    return ", ".join(fault for fault, found in faults.items() if found) or "no fault seen"
+
+
+def _replicate_rows(one: Assessed) -> Iterator[Sequence[Cell]]:
+    for number, outcome in enumerate(one.outcomes, start=1):
+        start = (one.scenario.name, one.analysis, number)
+        if isinstance(outcome, str):
+            yield (*start, *[None] * 5, outcome)
+        else:
+            yield from ((*start, term, *outcome[term], None) for term in one.truth.values if term in outcome)
+
+
+def _nominal(one: Assessed) -> float:
+    return one.scenario.checked.plan.report.confidence
+
+
+def _summary(assessed: Sequence[Assessed]) -> Section:
+    rows = [
+        (row.scenario, row.analysis, row.term, row.bias, row.coverage, row.failures, verdict(row, _nominal(one)))
+        for one in assessed
+        for row in one.performance
+        if row.term in one.truth.focus
+    ]
+    columns = [*map(Column, ("Scenario", "Analysis", "Term")), Column("Bias", "number"), Column("Coverage", "share")]
+    table = Table("The terms of interest", [*columns, Column("Failures", "integer"), Column("Reading")], rows)
+    return Section("Summary", [*_failures(assessed), table, Paragraph(_READING)])
+
+
+def _failures(assessed: Sequence[Assessed]) -> list[Block]:
+    rows: list[Sequence[Cell]] = []
+    for one in assessed:
+        reasons = one.failures.most_common()
+        if others := sum(count for _, count in reasons[_REASONS_SHOWN:]):
+            reasons[_REASONS_SHOWN:] = [("Other reasons: see replicates.csv.", others)]
+        rows += [(one.scenario.name, one.analysis, count, reason) for reason, count in reasons]
+    if not rows:
+        return [Paragraph("No analysis failed in any replicate.")]
+    columns = [Column("Scenario"), Column("Analysis"), Column("Replicates", "integer"), Column("Reason")]
+    warning = "Some analyses failed. Their measures describe the other replicates, which may be the easier ones."
+    return [Notice(warning), Table("Failed replicates", columns, rows)]
+
+
+def _plots(assessed: Sequence[Assessed]) -> list[Section]:
+    lines = defaultdict(list)
+    for one in assessed:
+        for row in one.performance:
+            if row.term in one.truth.focus[:_TERMS_PLOTTED] and row.bias is not None:
+                lines[f"{row.term} in the model '{one.model}'", _nominal(one)].append(row)
+    parts = [
+        (subject, nominal, rows[start : start + _LINES_A_PLOT])
+        for (subject, nominal), rows in lines.items()
+        for start in range(0, len(rows), _LINES_A_PLOT)
+    ]
+    blocks: list[Block] = []
+    for subject, nominal, rows in parts[:_MOST_PLOTS]:
+        blocks += [_forest("Bias", subject, rows, 0.0, ".3g"), _forest("Coverage", subject, rows, nominal, ".1%")]
+    if len(parts) > _MOST_PLOTS:
+        blocks.append(Paragraph("There are more results than are plotted. The tables hold them all."))
+    return [Section("Bias and coverage", blocks)] if blocks else []
+
+
+def _forest(measure: str, subject: str, rows: Sequence[Performance], aim: float, digits: str) -> Forest:
+    several, intervals = len({row.scenario for row in rows}) > 1, []
+    for row in rows:
+        value, reach = getattr(row, measure.lower()), 1.96 * getattr(row, f"{measure.lower()}_mcse")
+        text = format(value, digits)
+        intervals.append(Interval(row.analysis, value, value - reach, value + reach, text, row.scenario * several))
+    caption = f"{measure} of {subject}, with 95% Monte Carlo intervals"
+    return Forest(caption, f"{measure} of each analysis, beside a line at {aim:g}.", intervals, measure, aim)
+
+
+def _scenarios(assessed: Sequence[Assessed]) -> Section:
+    groups = defaultdict(list)
+    for one in assessed:
+        groups[one.scenario.name].append(one)
+    sections = [Section(name, [_facts(group), _measures(group)]) for name, group in groups.items()]
+    return Section("Scenarios", sections=sections)
+
+
+def _facts(group: Sequence[Assessed]) -> Facts:
+    world, spec, plan = group[0].world, group[0].scenario.spec, group[0].scenario.checked.plan
+    made = "sampled from one population" if spec.sampling else "generated afresh"
+    facts = {
+        "Replicates": f"{spec.replicates:,}, of about {world.source.rows:,.0f} rows, {made}; seed {plan.seed}",
+        "Missing": listed(f"{name} {share:.1%}" for name, share in world.shares_missing.items()) or "nothing",
+        "Intervals": f"{_nominal(group[0]):.4g}",
+    }
+    for (section, name), values in world.generation.intercepts.items():
+        what = f"the missingness '{name}'" if section == "missing" else f"'{name}'"
+        facts[f"Solved for {what}"] = ", ".join(f"{value:.4g}" for value in values.ravel())
+    for one in group:
+        model = plan.models[one.model]
+        facts[f"Model '{one.model}'"] = f"{model.formula} ({model.family}). The truth is {one.truth.origin}."
+    return Facts(list(facts.items()))
+
+
+def _measures(group: Sequence[Assessed]) -> Table:
+    numbers = {
+        "Truth": "truth",
+        "Bias": "bias",
+        "MCSE": "bias_mcse",
+        "Empirical SE": "empirical_se",
+        "Model SE": "model_se",
+    }
+    columns = [Column("Analysis"), Column("Term"), *(Column(title, "number") for title in numbers)]
+    columns += [Column("Coverage", "share"), Column("Power", "share"), Column("Failures", "integer")]
+    keys = ["analysis", "term", *numbers.values(), "coverage", "power", "failures"]
+    return Table(
+        "Performance", columns, [[getattr(row, key) for key in keys] for one in group for row in one.performance]
+    )
