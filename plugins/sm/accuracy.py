@@ -1,0 +1,74 @@
+"""How fine the integration is, how much error that leaves, and what to refine next."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prespec.engine.api import AnalysisFailure
+from prespec.engine.api.numeric import Floats
+from prespec.plugins.sm import rules
+from prespec.plugins.sm.chains import Density
+from prespec.plugins.sm.completions import Completer
+
+LARGEST_ERROR = 0.05
+"""In posterior SDs of any reported quantity: the Monte Carlo error of 400 effective draws."""
+PROBES = 10
+FINER = 2
+"""The rule that checks another is this many levels above it, which doubles the nodes in each dimension."""
+
+
+@dataclass(frozen=True)
+class Error:
+    """The most that finer nodes, and all the rows, would move a reported quantity, in its posterior SDs."""
+
+    of_nodes: float
+    of_condensing: float
+
+    @property
+    def total(self) -> float:
+        return float(np.hypot(self.of_nodes, self.of_condensing))
+
+
+@dataclass(frozen=True)
+class Resolution:
+    level: int
+    """Of the quadrature rules."""
+    grain: int
+    """The index of the degree to which rows are condensed."""
+
+    def refined(self, error: Error) -> "Resolution":
+        if error.of_condensing > error.of_nodes:
+            return replace(self, grain=self.grain + 1)
+        if self.level + 1 + FINER < len(rules.NODES):
+            return replace(self, level=self.level + 1)
+        raise AnalysisFailure(
+            f"The integral over the missing values is not accurate enough: its error is {error.of_nodes:.2g} posterior "
+            "standard deviations with the finest rule. Delta is per unit of the outcome: check that its prior "
+            "does not reach values at which being observed is all but certain or impossible."
+        )
+
+
+def integration_error(completer: Completer, weights: Floats, level: int, density: Density, positions: Floats) -> Error:
+    """Of a density that was built with these condensed weights and this level, judged at some positions.
+
+    To first order, a change g in the gradient of a standard normal log density moves the mean by the average of g.
+    Its root mean square over the positions also covers a change in spread.
+    """
+    joint, coordinates = completer.joint, density.posterior.coordinates
+    placed = [density.transport(position) for position in positions]
+    coefficients = [coordinates.coefficients(place.point) for place in placed]
+    jacobians = np.array([coordinates.jacobian(place.point) @ place.jacobian for place in placed])
+    reported = jacobians[:, density.reported]
+    reported /= np.maximum(np.linalg.norm(reported, axis=2, keepdims=True), 1e-300)
+    gradients = np.array([density.posterior.likelihood(row)[1] for row in coefficients])
+
+    def against(weights: Floats, level: int) -> float:
+        change = -gradients
+        for found in completer.complete(weights, level, coordinates.coefficients(density.transport.centre.point)):
+            likelihood = found.likelihood(joint, weights)
+            change += [likelihood(row)[1] for row in coefficients]
+        shifts = np.einsum("sqd,sd->sq", reported, np.einsum("sc,scd->sd", change, jacobians))
+        return float(np.sqrt((shifts**2).mean(axis=0)).max())
+
+    of_nodes = against(weights, level + FINER) if completer.has_nodes else 0.0
+    return Error(of_nodes, 0.0 if weights.all() else against(joint.weights, level))

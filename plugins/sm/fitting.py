@@ -1,0 +1,160 @@
+"""Sample the posterior at one setting of the deltas, with the quadrature made fine enough and then checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from prespec.engine.api import AnalysisFailure
+from prespec.engine.api.numeric import Floats, Task
+from prespec.engine.api.priors import Distribution
+from prespec.plugins.sm.accuracy import FINER, LARGEST_ERROR, PROBES, Error, Resolution, integration_error
+from prespec.plugins.sm.chains import Density, Run, sample
+from prespec.plugins.sm.completions import Completer, Completions
+from prespec.plugins.sm.condensing import DEGREES, condensed_weights
+from prespec.plugins.sm.joint import Joint
+from prespec.plugins.sm.kernel import NORMAL
+from prespec.plugins.sm.likelihood import Block, Likelihood
+from prespec.plugins.sm.options import SelectionOptions
+from prespec.plugins.sm.posterior import Coordinates, Posterior
+from prespec.plugins.sm.ridge import Ridge
+from prespec.plugins.sm.survey import Survey
+from prespec.plugins.sm.transport import Lead, Straight, Transport, follow
+
+MOST_CELLS = 5_000_000
+"""Completions of all rows together."""
+
+Delta = float | Distribution
+
+
+@dataclass(frozen=True)
+class Sampled:
+    coefficients: Floats
+    """A row for each draw, with the spread that the design calls for. The deltas are the last columns."""
+    traces: Floats
+    """The outcome's coefficients and the random deltas as they were sampled, by chain and draw."""
+    run: Run
+    resolution: Resolution
+
+
+class Fitter:
+    """Keeps what the settings of a grid share: the rows' weights, the ridge and the resolution reached so far."""
+
+    def __init__(self, task: Task[SelectionOptions]) -> None:
+        self.task, self.joint = task, Joint(task)
+        self.completer = Completer(self.joint, task.streams)
+        self.survey = Survey(task, self.completer)
+        self.resolution = Resolution(2 if self.joint.outcome.target.family == NORMAL else 1, 0)
+        self.weights = cache(lambda grain: condensed_weights(self.completer, DEGREES[grain]))
+        self.scale = 1 / self.joint.outcome.spread
+        self._held = Coordinates(self.joint.scales, {})
+        self._nodeless = cache(
+            lambda grain: self._build(Resolution(0, grain), self._held.coefficients(self.joint.start))
+        )
+        self._ridges: dict[Resolution, Ridge] = {}
+
+    def _build(self, resolution: Resolution, coefficients: Floats) -> Likelihood:
+        weights, cells = self.weights(resolution.grain), 0
+
+        def block_of(found: Completions) -> Block:
+            nonlocal cells
+            if (cells := cells + found.log_weights.size) > MOST_CELLS:
+                raise AnalysisFailure(
+                    f"Integrating over the missing values accurately would take more than the limit of {MOST_CELLS:,} "
+                    "points. Give delta a narrower prior, use fewer incomplete auxiliaries, or use narfcs."
+                )
+            return found.block(self.joint, weights)
+
+        return Likelihood(
+            self.joint.program, map(block_of, self.completer.complete(weights, resolution.level, coefficients))
+        )
+
+    def posterior_at(self, resolution: Resolution, coordinates: Coordinates, point: Floats) -> Posterior:
+        if not self.completer.has_nodes:
+            return Posterior(self._nodeless(resolution.grain), coordinates)
+        return Posterior(self._build(resolution, coordinates.coefficients(point)), coordinates)
+
+    def _ridge(self, resolution: Resolution, coordinates: Coordinates, start: Floats) -> Ridge:
+        posterior_at = partial(self.posterior_at, resolution, coordinates)
+        return Ridge(posterior_at, coordinates, start, self.scale, self.joint.columns.count)
+
+    def ridge(self, resolution: Resolution) -> Ridge:
+        """With every delta held. It starts at delta 0, where the posterior has one peak."""
+        if resolution not in self._ridges:
+            self._ridges[resolution] = self._ridge(resolution, self._held, self.joint.start)
+        return self._ridges[resolution]
+
+    def overall_mean(self, deltas: Floats) -> float:
+        """The outcome's mean that the posterior mode implies at these deltas, or NaN if there is no mode."""
+        resolution = replace(self.resolution, level=self.resolution.level + FINER)
+        try:
+            coefficients = self._held.coefficients(self.ridge(resolution).at(deltas).point)
+        except AnalysisFailure:
+            return float("nan")
+        return float(self.implied_means(resolution, coefficients[None])[0])
+
+    def implied_means(self, resolution: Resolution, coefficients: Floats) -> Floats:
+        """For each row of coefficients, the weighted mean of the outcomes, observed or expected."""
+        joint, weights, totals = self.joint, self.weights(resolution.grain), np.zeros(len(coefficients))
+        for found in self.completer.complete(weights, resolution.level, np.median(coefficients, axis=0)):
+            outcomes = found.columns(joint)[joint.plan.outcome].reshape(found.log_weights.shape)
+            likelihood = found.likelihood(joint, weights)
+            for draw, row in enumerate(coefficients):
+                totals[draw] += (found.shares(likelihood, row) * outcomes).sum(axis=0) @ weights[found.rows]
+        return np.asarray(totals / weights.sum())
+
+    def _transport(self, deltas: Sequence[Delta]) -> tuple[Transport, Coordinates]:
+        first = self.joint.scales.first_delta
+        random = [number for number, delta in enumerate(deltas) if isinstance(delta, Distribution)]
+        priors = {first + number: delta for number, delta in enumerate(deltas) if isinstance(delta, Distribution)}
+        centres = np.array(
+            [float(delta.quantile(0.5)) if isinstance(delta, Distribution) else delta for delta in deltas]
+        )
+        ridge = self.ridge(self.resolution)
+        if not random:
+            return Straight(ridge.at(centres)), self._held
+        lead = Lead(first + random[0], random[0], priors.pop(first + random[0]))
+        if priors:
+            start = ridge.at(centres).point.copy()
+            start[list(priors)] = 0
+            ridge = self._ridge(self.resolution, Coordinates(self.joint.scales, priors), start)
+        held = np.delete(centres, random[1:])
+        transport = follow(ridge, held, lead)
+        if self.survey.applies:
+            effect = self.survey.effect_on_delta(
+                ridge.coordinates, transport.centre, lead.column, self.resolution.level
+            )
+            transport = follow(ridge, held, replace(lead, power=1 / effect))
+        return transport, ridge.coordinates
+
+    def _density(self, deltas: Sequence[Delta]) -> Density:
+        """Refined until probes from the transport map show it to be accurate, with room to spare."""
+        transport, coordinates = self._transport(deltas)
+        probes = self.task.rng(5).standard_normal((PROBES, transport.dimensions))
+        probes[:, -1] = np.linspace(-2, 2, PROBES)
+        random = [number - len(deltas) for number, delta in enumerate(deltas) if isinstance(delta, Distribution)]
+        reported = np.r_[self.joint.coefficients_of[self.joint.outcome_index], np.array(random, dtype=np.intp)]
+        mapped_at = self.resolution.level
+        while True:
+            density = Density(
+                self.posterior_at(self.resolution, coordinates, transport.centre.point), transport, reported
+            )
+            if (error := self._error(density, probes)).total <= 0.7 * LARGEST_ERROR:
+                return density if self.resolution.level <= mapped_at + 1 else self._density(deltas)
+            self.resolution = self.resolution.refined(error)
+
+    def _error(self, density: Density, positions: Floats) -> Error:
+        weights = self.weights(self.resolution.grain)
+        return integration_error(self.completer, weights, self.resolution.level, density, positions)
+
+    def fit(self, deltas: Sequence[Delta]) -> Sampled:
+        """Sample, and do it again more finely if the draws themselves show the integration to be too coarse."""
+        density = self._density(deltas)
+        positions, traces, run = sample(self.task, density)
+        error = self._error(density, positions[np.linspace(0, len(positions) - 1, PROBES).astype(int)])
+        if not error.total <= LARGEST_ERROR:
+            self.resolution = self.resolution.refined(error)
+            return self.fit(deltas)
+        coefficients = density.coefficients(self.survey.corrected(positions, density, self.resolution.level))
+        return Sampled(coefficients, traces, replace(run, quadrature_error=error.total), self.resolution)

@@ -1,0 +1,187 @@
+"""The joint model on the rows of the domain: its sub-models, compiled to indices that the kernel reads."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import gammaln
+
+from prespec.engine.api import Name, Term
+from prespec.engine.api.numeric import Codebook, Codes, Columns, Floats, Overlay, Recipe, Rows, Task, observed
+from prespec.plugins.sm.factorisation import Factorisation, Step
+from prespec.plugins.sm.kernel import CATEGORICAL, NORMAL, POISSON, Program
+from prespec.plugins.sm.options import SelectionOptions
+from prespec.plugins.sm.posterior import Scales
+from prespec.plugins.sm.submodel import Submodel, Target
+
+IMPOSSIBLE = -1e100
+"""The log weight of a completion that contradicts the data."""
+
+_OBSERVED = "is observed"
+_LINKS = {NORMAL: "identity", POISSON: "log", CATEGORICAL: "logit"}
+
+
+class Joint:
+    """Its parameters are the standardised coefficients of each sub-model in turn, then the deltas."""
+
+    def __init__(self, task: Task[SelectionOptions]) -> None:
+        self.plan = plan = Factorisation(task.request)
+        self.used = task.model.domain(task.study.columns) == 1
+        self.codebook = Codebook(plan.variables, task.study.codebook.reasons)
+        self.columns = Rows(task.study.columns, self.used)
+        self.weights = task.study.design.weights[self.used] / task.study.design.weights[self.used].mean()
+        self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items() if rows.any()}
+        self.missing = {name: int(np.isnan(self.columns[name]).sum()) for name in plan.variables}
+        steps = plan.steps(self.missing)
+        targets = [self._target(step, task.model.family.link) for step in steps]
+        self.outcome_index = [step.role for step in steps].index("outcome")
+        outcome = targets[self.outcome_index]
+        self.is_direct = _LINKS[outcome.family] == task.model.family.link and not self._is_gated(plan.outcome)
+        """Whether the outcome's sub-model is the analysis model. If not, that is fitted to completed data."""
+        self._offset = task.model.offset if self.is_direct else None
+        if task.model.spec.offset and not self.is_direct:
+            step = steps[self.outcome_index]
+            steps[self.outcome_index] = replace(step, terms=step.terms + [Term((task.model.spec.offset.tree,))])  # noqa: RUF005
+        self.filled = self._filled(steps[:-1], targets[:-1], task.rng(0))
+        self.submodels = [self._submodel(step, target) for step, target in zip(steps, targets, strict=True)]
+        self.outcome = self.submodels[self.outcome_index]
+        self._subgroups = [
+            prior.where and self.codebook.compile(prior.where) for prior in task.options.delta[plan.outcome]
+        ]
+        self._compile()
+
+    def _is_gated(self, name: str) -> bool:
+        gate = self.plan.variables[name].applies_if
+        closed = name in self._skipped and self._skipped[name].any()
+        return bool(closed or (gate and (self.codebook.compile(gate)(self.columns) != 1).any()))
+
+    def _target(self, step: Step, link: str | None) -> Target:
+        variable, scale = self.plan.variables[step.variable], self.plan.scale_of(step.variable)
+        applies = ~self._skipped.get(step.variable, np.zeros(self.columns.count, dtype=bool))
+        if step.role == "response":
+            return Target(
+                Name(_OBSERVED), CATEGORICAL, np.where(applies, observed(self.columns, [step.variable]), np.nan)
+            )
+        values = self.columns[step.variable] if isinstance(scale, Name) else self.codebook.compile(scale)(self.columns)
+        family = (
+            CATEGORICAL if variable.level_names else POISSON if step.role == "outcome" and link == "log" else NORMAL
+        )
+        return Target(scale, family, np.where(applies, values, np.nan))
+
+    def _filled(self, steps: list[Step], targets: list[Target], rng: np.random.Generator) -> Columns:
+        changed = {}
+        for step, target in zip(steps, targets, strict=True):
+            values = self.columns[step.variable].copy()
+            values[np.isnan(values)] = rng.choice(values[~np.isnan(target.values)], self.missing[step.variable])
+            changed[step.variable] = values
+        return self.codebook.refresh(self.columns, changed)
+
+    def _submodel(self, step: Step, target: Target) -> Submodel:
+        offset = self._offset(self.filled) if self._offset and step.role == "outcome" else None
+        return Submodel(
+            step, target, Recipe(step.terms, self.codebook, self.columns), self.codebook, self.filled, offset
+        )
+
+    def _compile(self) -> None:
+        """Number the columns and the coefficients. An offset is a column whose coefficient is always 1."""
+        self._places: dict[object, int] = {"log weight": 0}
+        table, ends = [], [0]
+        columns: list[int] = []
+        shifts, matrices, starts, is_log_sd = [], [], [], []
+        self.coefficients_of: list[slice] = []
+        """Each sub-model's first linear predictor."""
+
+        def place(key: object) -> int:
+            return self._places.setdefault(key, len(self._places))
+
+        for index, submodel in enumerate(self.submodels):
+            first, role = len(ends) - 1, submodel.step.role
+            predictors = submodel.predictors(observed(self.columns, submodel.step.terms.variables))
+            self.coefficients_of.append(slice(ends[-1], ends[-1] + len(submodel.kept)))
+            for number, predictor in enumerate(predictors):
+                columns += map(place, predictor.columns)
+                shifts.append(predictor.shift)
+                matrices.append(predictor.matrix)
+                starts.append(predictor.start)
+                is_log_sd += [submodel.target.family == NORMAL and number == 1] * len(predictor.start)
+                if role == "outcome" and self._offset and number == 0:
+                    columns.append(place(("offset",)))
+                    shifts.append(np.ones(1))
+                    matrices.append(np.zeros((1, 0)))
+                if role == "response":
+                    count = len(self._subgroups)
+                    columns += (place(("delta", number)) for number in range(count))
+                    shifts.append(np.zeros(count))
+                    matrices.append(np.eye(count))
+                    starts.append(np.zeros(count))
+                ends.append(len(columns))
+            applies = ("applies", index) if self._is_gated(submodel.step.variable) else submodel.names[0]
+            table.append([submodel.target.family, first, len(ends) - 1, place(("target", index)), place(applies)])
+        self.program = Program(*(np.array(part, dtype=np.int64) for part in (table, ends, columns)))
+        self.scales = Scales(np.concatenate(shifts), block_diag(*matrices), np.array(is_log_sd))
+        self.start = np.concatenate(starts)
+
+    def completed(self, rows: Codes, drawn: Mapping[int, Floats]) -> Overlay:
+        """The rows (which may repeat), with values on the modelled scale put in for sub-models' variables."""
+        changed = {
+            self.submodels[m].step.variable: self.submodels[m].target.stored(values) for m, values in drawn.items()
+        }
+        return self.codebook.refresh(Rows(self.columns, rows), changed)
+
+    def cells(self, rows: Codes, drawn: Mapping[int, Floats]) -> Floats:
+        """Every column of the program (column, cell) for these completions, the first being a log weight.
+
+        A completion is impossible if it leaves a term undefined, or closes the gate of a question that was answered.
+        Where it closes the gate of an unanswered one, the value drawn is idle and takes a density of its own.
+        """
+        columns = self.completed(rows, drawn)
+        cells = np.zeros((len(self._places), len(rows)))
+        for key, values in self._values(rows, columns):
+            cells[self._places[key]] = values
+        impossible = ~np.isfinite(cells).all(axis=0)
+        for name in self.codebook.rules.keys() & columns.replaced.keys():
+            answers = self.columns[name][rows]
+            impossible |= (answers != columns[name]) & ~np.isnan(answers)
+        cells[:, impossible] = 0
+        for index, submodel in enumerate(self.submodels):
+            applies = cells[self.program.submodels[index, 4]]
+            if submodel.target.family == POISSON:
+                cells[0] -= applies * gammaln(cells[self._places["target", index]] + 1)
+            if index in drawn and ("applies", index) in self._places:
+                cells[0] += (1 - applies) * submodel.idle_log_density(drawn[index])
+        cells[0, impossible] = IMPOSSIBLE
+        return cells
+
+    def _values(self, rows: Codes, columns: Columns) -> Iterator[tuple[object, Floats]]:
+        done: set[str] = set()
+        for index, submodel in reversed(list(enumerate(self.submodels))):
+            recipe, name = submodel.recipe, submodel.step.variable
+            if wanted := [int(column) for column in submodel.kept if recipe.names[column] not in done]:
+                yield from zip(
+                    (recipe.names[column] for column in wanted), recipe.matrix(columns, wanted).T, strict=True
+                )
+                done.update(submodel.names)
+            applies = np.ones(len(rows))
+            if ("applies", index) in self._places:
+                gate = self.codebook.rules[name].gate if name in self.codebook.rules else None
+                applies = (gate(columns) != 0 if gate else applies) * (
+                    1.0 - self._skipped.get(name, 0 * self.weights)[rows]
+                )
+                yield ("applies", index), applies
+            if submodel.step.role == "response":
+                values = submodel.target.values[rows]
+            else:
+                values = self.modelled_values(submodel, columns)
+            if submodel.target.family == CATEGORICAL:
+                values = np.searchsorted(submodel.levels, values).astype(float)
+            yield ("target", index), np.where(applies, values, 0)
+        if self._offset:
+            yield ("offset",), self._offset(columns)
+        centred = self.modelled_values(self.outcome, columns) - self.outcome.centre
+        for number, subgroup in enumerate(self._subgroups):
+            yield ("delta", number), centred * subgroup(columns) if subgroup else centred
+
+    def modelled_values(self, submodel: Submodel, columns: Columns) -> Floats:
+        scale = submodel.target.scale
+        return columns[scale.name] if isinstance(scale, Name) else self.codebook.compile(scale)(columns)

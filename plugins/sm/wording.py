@@ -1,0 +1,123 @@
+"""The methods paragraph, the references and the warnings of a selection model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prespec.engine.api import Prior, listed, model_in_words, terms_in_words, variance_in_words
+from prespec.engine.api.priors import Distribution, prior_in_words
+from prespec.plugins.sm.chains import WARM_UP, Run
+from prespec.plugins.sm.fitting import Fitter
+from prespec.plugins.sm.kernel import NORMAL, POISSON
+from prespec.plugins.sm.submodel import Submodel
+
+_VAGUE = 3.0
+"""A prior whose SD is more than this, per SD of a numeric outcome, says next to nothing."""
+
+
+def delta_name(prior: Prior) -> str:
+    return f"Delta where {prior.where}" if prior.where else "Delta"
+
+
+def regression_name(model: Submodel) -> str:
+    names = {NORMAL: "linear", POISSON: "Poisson"}
+    return names.get(model.target.family, "multinomial" if len(model.levels) > 2 else "logistic")
+
+
+def delta_meaning(fitter: Fitter) -> str:
+    """Delta's scale and sign."""
+    plan, request = fitter.joint.plan, fitter.task.request
+    variable, label = plan.variables[plan.outcome], request.label(plan.outcome)
+    if variable.level_names:
+        other, event = variable.level_names
+        return (
+            f"Delta is the log odds ratio of {label} being observed when it is {event} rather than {other}: "
+            f"a positive delta means that {event} is rarer among the missing values than among like observed ones."
+        )
+    logged = str(request.spec.formula.outcome) != plan.outcome
+    unit = f"unit of {request.spec.formula.outcome}" if logged else f"{variable.unit or 'unit'} of it"
+    return (
+        f"Delta is the change in the log odds of {label} being observed for each {unit}: "
+        "a positive delta means that the missing values are lower than like observed ones."
+    )
+
+
+def priors_in_words(priors: Sequence[Prior], distributions: Sequence[Distribution | None]) -> str:
+    sentences = [
+        f"{delta_name(prior)} was {prior_in_words(prior, found)}."
+        for prior, found in zip(priors, distributions, strict=True)
+    ]
+    if any(prior.where for prior in priors):
+        sentences.append("It was 0 in any other row.")
+    if any(prior.grid for prior in priors):
+        sentences.append("The main estimates are those with a gridded delta at 0.")
+    return " ".join(sentences)
+
+
+def methods(fitter: Fitter, priors: Sequence[Prior], distributions: Sequence[Distribution | None], run: Run) -> str:
+    task, joint = fitter.task, fitter.joint
+    request, plan = task.request, task.request.plan
+    order = listed(request.label(model.step.variable) for model in joint.submodels[:-1])
+    response = joint.submodels[-1].step.terms
+    sentences = [
+        f"We fitted {model_in_words(request)} to {joint.columns.count:,} records, within a Bayesian selection model "
+        "(Kawabata et al. 2024).",
+        f"The joint model was a sequence of regressions for {order}, then a logistic regression of the outcome being "
+        f"observed on its value{f', and on {terms_in_words(plan, response)}' if response else ''}.",
+        delta_meaning(fitter),
+        priors_in_words(priors, distributions),
+        "On standardised scales, other coefficients had normal priors with mean 0 and variance 100, and residual "
+        "variances had inverse gamma (0.01, 0.01) priors.",
+        "Missing values were summed or integrated out, those of other variables being taken as missing at random.",
+        f"We ran {task.options.chains} chains of the No-U-Turn sampler (Hoffman and Gelman 2014) from dispersed "
+        f"starts, each with {WARM_UP} warm-up and {run.draws:,} further draws; the largest split R-hat of the "
+        f"outcome's coefficients and delta was {run.diagnostics.max_rhat:.3f} and their smallest effective sample size "
+        f"{run.diagnostics.min_ess:,.0f} (Vehtari et al. 2021).",
+    ]
+    if fitter.survey.applies:
+        sentences += [
+            "The sampling spread of the pseudo-posterior was corrected to the design variance (Williams and Savitsky "
+            "2021), keeping the spread that comes from delta's prior.",
+            variance_in_words(plan),
+        ]
+    if not joint.is_direct:
+        sentences.append(
+            f"In the joint model the outcome had a {regression_name(joint.outcome)} regression where it applied; "
+            "each draw completed the data, to which the analysis model was fitted and its sampling error added."
+        )
+    return " ".join([*sentences, "Estimates are posterior medians, with percentile credible intervals."])
+
+
+def references(fitter: Fitter) -> list[str]:
+    found = [
+        "Kawabata E, Major-Smith D, Clayton GL, et al. Accounting for bias due to outcome data missing not at random: "
+        "comparison and illustration of two approaches to probabilistic bias analysis: a simulation study. "
+        "medRxiv 2024. doi:10.1101/2024.03.24.24304792",
+        "Hoffman MD, Gelman A. The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian Monte Carlo. "
+        "Journal of Machine Learning Research 2014;15:1593-1623.",
+        "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner P-C. Rank-normalization, folding, and localization: "
+        "an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 2021;16:667-718.",
+    ]
+    design = (
+        "Williams MR, Savitsky TD. Uncertainty estimation for pseudo-Bayesian inference under complex sampling. "
+        "International Statistical Review 2021;89:72-107."
+    )
+    return [*found, design] if fitter.survey.applies else found
+
+
+def warnings(fitter: Fitter, distributions: Sequence[Distribution | None], run: Run) -> list[str]:
+    task, found = fitter.task, []
+    if not run.diagnostics.converged:
+        found.append("This draft stopped before the chains had converged.")
+    if run.divergences:
+        found.append(
+            f"The sampler diverged in {run.divergences:,} of its draws, so a tail of the posterior may be thin."
+        )
+    if unknown := np.isnan(task.model.domain(task.study.columns)).sum():
+        found.append(f"{unknown:,} rows that are not known to be in the domain were left out, and may differ.")
+    if any(prior and prior.sd > _VAGUE * fitter.scale for prior in distributions):
+        found.append(
+            "Delta's prior is vague. What the posterior learns of delta comes from the form of the sub-models, "
+            "which the data cannot check, and some bias may remain."
+        )
+    return found
