@@ -36,7 +36,7 @@ class Coefficients:
 
 
 class Family(ABC):
-    """A kind of analysis model. Only `fit` may import a numeric library."""
+    """A kind of analysis model. Only `fit` and `refit` may import a numeric library."""
 
     name: str
     """As a plan spells it."""
@@ -54,3 +54,7 @@ class Family(ABC):
     @abstractmethod
     def fit(self, regression: Regression, weights: "Floats", start: "Floats | None") -> Coefficients:
         """Weights may be 0. Raise `AnalysisFailure`, naming the terms, where the estimates do not exist."""
+
+    def refit(self, regression: Regression, weights: "Floats", start: "Floats") -> "Floats":
+        """The coefficients alone, from a start close to them, as in a replicate. Override it to save time."""
+        return self.fit(regression, weights, start).values

@@ -45,9 +45,7 @@ class Frame:
 
     def fit(self, weights: Floats, start: Floats | None = None, standardise_over: Floats | None = None) -> Fit:
         """Weights are given for every row of the study; those of incomplete rows are not read."""
-        used = weights[self.rows]
-        if not used.any():
-            raise AnalysisFailure("No complete row has a weight above 0.")
+        used = self._of_rows(weights)
         fit = self.model.family.fit(self.regression, used, start)
         if not self.settings:
             return Fit(fit.values, self._spread(fit.influence), None, fit.model_covariance, fit.model_df)
@@ -63,6 +61,20 @@ class Frame:
             covariance[count:, count:] += margins.influence.T @ margins.influence
         values = np.concatenate([fit.values, margins.values])
         return Fit(values, self._spread(influence), self._spread(margins.influence), covariance, fit.model_df)
+
+    def refit(self, weights: Floats, near: Floats, standardise_over: Floats | None = None) -> Floats:
+        """The values alone, under weights close to those that gave the values `near`."""
+        beta = self.model.family.refit(self.regression, self._of_rows(weights), near[: len(self.regression.names)])
+        if not self.settings:
+            return beta
+        population = self._of_rows(weights if standardise_over is None else standardise_over)
+        return np.append(beta, self.model.margins.standardise(self.regression, self.settings, beta, population).values)
+
+    def _of_rows(self, weights: Floats) -> Floats:
+        used = weights if len(self.regression.y) == len(weights) else weights[self.rows]
+        if not used.any():
+            raise AnalysisFailure("No complete row has a weight above 0.")
+        return used
 
     def _spread(self, influence: Floats) -> Floats:
         if len(influence) == len(self.rows):
@@ -144,8 +156,7 @@ class Model:
         fit = frame.fit(design.weights, start)
         if not design.declared and fit.model_covariance is not None:
             return Inference(fit.values, fit.model_covariance, fit.model_df, design_based=False)
-        near = fit.values[: len(self.recipe.names)]
-        return design.estimate(lambda weights: fit if weights is design.weights else frame.fit(weights, near), domain)
+        return design.estimate(lambda _: fit, domain, lambda weights: frame.refit(weights, fit.values))
 
     @property
     def joint_terms(self) -> dict[str, list[int]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from prespec.engine.api import AnalysisFailure, Coefficients, Family, Regression, VariableType, hookimpl
 
 if TYPE_CHECKING:
-    from prespec.engine.api.numeric import Floats, Link
+    from prespec.engine.api.numeric import Floats, GlmFit, Link
 
 
 @dataclass
@@ -24,18 +24,25 @@ class Glm(Family):
         return "odds ratio" if self.link == "logit" else None
 
     def fit(self, regression: Regression, weights: "Floats", start: "Floats | None") -> Coefficients:
-        from prespec.engine.api.numeric import fit_glm, require_estimable
-
         x, y = regression.x, regression.y
         if self.link == "log" and y.min() < 0:
             raise AnalysisFailure(f"A Poisson model needs an outcome of 0 or more, and {regression.outcome} is not.")
-        fit = fit_glm(x, y, self.link, weights, regression.offset, start)
-        require_estimable(fit, x, weights, regression.names, regression.outcome)
+        fit = self._solve(regression, weights, start)
         influence = fit.influence(x, y, weights)
         if self.link != "identity":
             return Coefficients(fit.coefficients, influence, fit.bread if self.link == "logit" else None)
         df = len(y) - x.shape[1]
         return Coefficients(fit.coefficients, influence, fit.bread * ((y - fit.mean) ** 2).sum() / max(df, 1), df)
+
+    def refit(self, regression: Regression, weights: "Floats", start: "Floats") -> "Floats":
+        return self._solve(regression, weights, start, tolerance=2e-3).coefficients
+
+    def _solve(self, regression: Regression, weights: "Floats", start: "Floats | None", **settings: float) -> "GlmFit":
+        from prespec.engine.api.numeric import fit_glm, require_estimable
+
+        fit = fit_glm(regression.x, regression.y, self.link, weights, regression.offset, start, **settings)
+        require_estimable(fit, regression.x, weights, regression.names, regression.outcome)
+        return fit
 
 
 @hookimpl

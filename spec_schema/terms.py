@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 from prespec.spec_schema import limits
 from prespec.spec_schema.problems import Mistake
@@ -21,7 +21,7 @@ class Term:
     def __str__(self) -> str:
         return ":".join(map(factor_name, self.factors))
 
-    @property
+    @cached_property
     def key(self) -> frozenset[Node]:
         """The same for `a:b` and `b:a`."""
         return frozenset(self.factors)

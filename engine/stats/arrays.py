@@ -10,6 +10,10 @@ Codes = NDArray[np.intp]
 
 def group_sums(values: Floats, groups: Codes, count: int) -> Floats:
     """The total of each column in each of `count` groups."""
+    starts = np.flatnonzero(groups[1:] != groups[:-1]) + 1
+    if 0 < len(starts) < len(groups) // 8:  # rows come in runs, which are far quicker to add up
+        starts = np.concatenate([[0], starts])
+        values, groups = np.add.reduceat(values.T, starts, axis=1).T, groups[starts]
     return np.stack([np.bincount(groups, column, count) for column in values.T]).T.astype(np.float64, copy=False)
 
 

@@ -101,7 +101,7 @@ class Design:
             rank = self.replicates.df or np.linalg.matrix_rank(weights @ weights.T, rtol=1e-10, hermitian=True) - 1
             return float(rank)
         first = self.stages[0]
-        held = domain if first.unit is None else np.bincount(first.unit, domain) > 0
+        held = domain if first.unit is None else np.bincount(first.unit[domain], minlength=len(first.stratum)) > 0
         return float(np.count_nonzero(held) - np.count_nonzero(np.bincount(first.stratum[held])))
 
     def covariance(self, influence: Floats) -> Floats:
@@ -111,8 +111,13 @@ class Design:
             return np.asarray(self.replicates.scale * deviations.T @ deviations)
         return np.asarray(sum(stage.covariance(influence, self.lonely_psu) for stage in self.stages))
 
-    def estimate(self, estimator: Callable[[Floats], Linearised], domain: Mask) -> Inference:
-        """Apply an estimator, a function of the weights. Under replicate weights it is redone in each replicate."""
+    def estimate(
+        self, estimator: Callable[[Floats], Linearised], domain: Mask, redo: Callable[[Floats], Floats] | None = None
+    ) -> Inference:
+        """Apply an estimator, a function of the weights. Under replicate weights it is redone in each replicate.
+
+        `redo` is a quicker way to a replicate's values, if there is one.
+        """
         fit = estimator(self.weights)
         df = self.degrees_of_freedom(domain)
         if not self.replicates:
@@ -120,7 +125,7 @@ class Design:
         deviations = []
         for number, weights in enumerate(self.replicates.weights, start=1):
             try:
-                deviations.append(estimator(weights).values - fit.values)
+                deviations.append((redo(weights) if redo else estimator(weights).values) - fit.values)
             except AnalysisFailure as failure:
                 raise AnalysisFailure(f"With replicate weights number {number}: {failure}") from None
         spread = np.array(deviations)

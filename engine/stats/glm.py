@@ -12,7 +12,7 @@ MAX_ITERATIONS = 100
 ALIAS_TOLERANCE = 1e-7
 """A column is aliased if the earlier ones leave less than this share of its length unexplained, as in R."""
 
-_BLOCK_CELLS = 60_000
+_BLOCK_ROWS = 4096
 _PILOT_ROWS = 20_000
 _WELL_CONDITIONED = 1e-6
 _STRIDE = 5.0
@@ -33,9 +33,14 @@ class GlmFit:
 
     def influence(self, x: Floats, y: Floats, weights: Floats) -> Floats:
         """Each row's first-order pull on the coefficients, w (y - mean) x' bread, column-major."""
-        pull: Floats = self.bread @ x.T
-        pull *= weights * (y - self.mean)
-        return pull.T
+        pull = np.empty(x.shape, order="F")
+        for rows in _blocks(len(y)):
+            np.multiply(self.bread @ x[rows].T, weights[rows] * (y[rows] - self.mean[rows]), out=pull.T[:, rows])
+        return pull
+
+
+def _blocks(rows: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
 
 
 @dataclass(frozen=True)
@@ -46,26 +51,27 @@ class _Problem:
     weights: Floats
     offset: Floats | None
 
-    def rows(self, rows: slice) -> "_Problem":
-        offset = None if self.offset is None else self.offset[rows]
-        return _Problem(self.x[rows], self.y[rows], self.link, self.weights[rows], offset)
+    def sample(self, stride: int) -> "_Problem":
+        x, offset = np.asfortranarray(self.x[::stride]), None if self.offset is None else self.offset[::stride]
+        return _Problem(x, self.y[::stride], self.link, self.weights[::stride], offset)
 
     def eta(self, beta: Floats) -> Floats:
         return self.x @ beta if self.offset is None else self.x @ beta + self.offset
 
-    def derivatives(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        """The log likelihood, its gradient and the information, in one pass."""
-        loglik, gradient, information = 0.0, np.zeros(len(beta)), np.zeros((len(beta), len(beta)))
-        size = max(_BLOCK_CELLS // len(beta), 1024)
-        for start in range(0, len(self.y), size):
-            block = self.rows(slice(start, start + size))
-            eta = block.eta(beta)
-            mean = mean_of(eta, self.link)
-            loglik += float(block.weights @ (block.y * eta - cumulant_of(eta, mean, self.link)))
-            gradient += (block.weights * (block.y - mean)) @ block.x
-            rooted = block.x.T * np.sqrt(block.weights * variance_of(mean, self.link))
-            information += rooted @ rooted.T
-        return loglik, gradient, information
+    def loglik(self, eta: Floats) -> float:
+        return float(self.weights @ (self.y * eta - cumulant_of(eta, mean_of(eta, self.link), self.link)))
+
+    def derivatives(self, eta: Floats, *, curvature: bool = True) -> tuple[Floats, Floats]:
+        """The gradient of the log likelihood and, if wanted, the information, in one pass."""
+        count = self.x.shape[1]
+        gradient, information = np.zeros(count), np.zeros((count, count))
+        for rows in _blocks(len(eta)):
+            x, weights, mean = self.x[rows].T, self.weights[rows], mean_of(eta[rows], self.link)
+            gradient += x @ (weights * (self.y[rows] - mean))
+            if curvature:
+                rooted = x * np.sqrt(weights * variance_of(mean, self.link))
+                information += rooted @ rooted.T
+        return gradient, information
 
 
 def fit_glm(
@@ -75,21 +81,23 @@ def fit_glm(
     weights: Floats | None = None,
     offset: Floats | None = None,
     start: Floats | None = None,
+    tolerance: float = 2e-5,
 ) -> GlmFit:
     """Fit by maximum (pseudo-)likelihood. `x` is best column-major, with the intercept first; weights may be 0.
 
-    Aliasing and separation are returned for the caller to refuse or report. Non-convergence is an `AnalysisFailure`.
+    The last step moves no row's eta by more than `tolerance`, which bounds the relative error of `bread`; that of the
+    coefficients is about its square. Aliasing and separation are returned for the caller to refuse or report.
+    Non-convergence is an `AnalysisFailure`.
     """
     problem = _Problem(x, y, link, np.ones(len(y)) if weights is None else weights, offset)
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        beta = _start(problem) if start is None else start
-        derivatives = problem.derivatives(beta)
-        if _is_well_conditioned(derivatives[2]):
-            return _newton(problem, beta, derivatives)
+        if fit := _newton(problem, _start(problem) if start is None else start, tolerance, wary=True):
+            return fit
         basis, aliased = orthonormal_basis(x, problem.weights)
         problem = replace(problem, x=(basis.T @ x.T).T)
-        beta = _flat_start(problem)
-        fit = _newton(problem, beta, problem.derivatives(beta))
+        fit = _newton(problem, _flat_start(problem), tolerance, wary=False)
+    if fit is None:
+        raise AnalysisFailure("A regression did not converge: its fitted values all went to the boundary.")
     runaway = None if fit.runaway is None else basis @ fit.runaway
     return GlmFit(basis @ fit.coefficients, basis @ fit.bread @ basis.T, fit.mean, aliased, runaway)
 
@@ -109,12 +117,6 @@ def orthonormal_basis(x: Floats, weights: Floats) -> tuple[Floats, Mask]:
     return basis, aliased
 
 
-def _is_well_conditioned(information: Floats) -> bool:
-    scale = np.sqrt(np.diag(information))
-    correlation = information / np.outer(scale, scale)
-    return bool(np.isfinite(correlation).all() and np.linalg.eigvalsh(correlation)[0] > _WELL_CONDITIONED)
-
-
 def _flat_start(problem: _Problem) -> Floats:
     """Every row at the overall mean, if the first column is constant."""
     beta, weights = np.zeros(problem.x.shape[1]), problem.weights
@@ -129,49 +131,62 @@ def _flat_start(problem: _Problem) -> Floats:
 
 
 def _start(problem: _Problem) -> Floats:
-    """On a large table, a fit to an even sample of rows saves most of the passes."""
+    """On a large table, fit an even sample of rows, then take one step on all with the sample's curvature."""
     stride = len(problem.y) // max(_PILOT_ROWS, 100 * problem.x.shape[1])
-    if stride >= 4 and problem.link != "identity":
-        pilot = problem.rows(slice(None, None, stride))
-        pilot = replace(pilot, x=np.asfortranarray(pilot.x))
-        beta = _flat_start(pilot)
-        derivatives = pilot.derivatives(beta)
-        if _is_well_conditioned(derivatives[2]) and (fit := _newton(pilot, beta, derivatives)).runaway is None:
-            return fit.coefficients
+    if stride >= 3 and problem.link != "identity":
+        sample = problem.sample(stride)
+        pilot = _newton(sample, _flat_start(sample), 1e-2, wary=True)
+        if pilot and pilot.runaway is None:
+            step = pilot.bread @ problem.derivatives(problem.eta(pilot.coefficients), curvature=False)[0] / stride
+            return pilot.coefficients + step * (np.abs(sample.x @ step).max() < 1)
     return _flat_start(problem)
 
 
-def _newton(problem: _Problem, beta: Floats, derivatives: tuple[float, Floats, Floats]) -> GlmFit:
-    """Stop on the Newton decrement. If it vanishes while some row's eta still strides on, the data are separated."""
-    loglik, gradient, information = derivatives
-    rows = np.count_nonzero(problem.weights)
+def _newton(problem: _Problem, beta: Floats, tolerance: float, *, wary: bool) -> GlmFit | None:
+    """None if the information is singular or, when `wary`, ill-conditioned at the start.
+
+    The data are separated if the Newton decrement vanishes while some row's eta still strides on.
+    """
+    eta, counted = problem.eta(beta), problem.weights > 0
+    rows = np.count_nonzero(counted)
     unit = problem.weights.sum() / rows * (max(1.0, problem.y.mean()) if problem.link == "log" else 1.0)
-    for _ in range(MAX_ITERATIONS):
-        bread = _inverse(information)
+    for iteration in range(MAX_ITERATIONS):
+        gradient, information = problem.derivatives(eta)
+        if (bread := _inverse(information, _WELL_CONDITIONED if wary and iteration == 0 else 0)) is None:
+            return None
         step = bread @ gradient
-        decrement = gradient @ step / unit
-        done = problem.link == "identity" or decrement < 1e-14 * rows
-        separated = False
-        if problem.link != "identity" and decrement < 1e-10 * np.clip(rows, 100, 1e6):
-            separated = bool(np.abs(problem.x @ step).max(where=problem.weights > 0, initial=0) > 0.5)
-        if done or separated:
-            mean = mean_of(problem.eta(beta + step), problem.link)
-            return GlmFit(beta + step, bread, mean, np.zeros(len(beta), dtype=bool), step if separated else None)
-        if decrement > 0.01:
-            step = step / max(1.0, (np.abs(problem.x @ step) / (_STRIDE + np.abs(problem.eta(beta)))).max())
-        floor = loglik - 1e-10 * abs(loglik)
-        for _ in range(60):
-            loglik, gradient, information = problem.derivatives(beta + step)
-            if loglik >= floor and np.isfinite(information).all():
-                break
-            step = step / 2
+        move, decrement = problem.x @ step, gradient @ step / unit
+        live = move if rows == len(move) else move * counted
+        reach = max(live.max(), -live.min())
+        settled = problem.link == "identity" or reach < tolerance
+        separated = not settled and reach > 0.5 and decrement < 1e-10 * min(max(rows, 100), 1e6)
+        if not (settled or separated) and reach > 1:
+            length = _safe_length(problem, eta, live)
+            step, move = length * step, length * move
         beta = beta + step
+        eta += move
+        if settled or separated:
+            aliased = np.zeros(len(beta), dtype=bool)
+            return GlmFit(beta, bread, mean_of(eta, problem.link), aliased, step if separated else None)
     raise AnalysisFailure(f"A regression did not converge in {MAX_ITERATIONS} iterations.")
 
 
-def _inverse(information: Floats) -> Floats:
-    scale = np.outer(*[np.sqrt(np.diag(information))] * 2)
+def _safe_length(problem: _Problem, eta: Floats, move: Floats) -> float:
+    """Shorten a long step until the likelihood rises. One that moves no eta by more than 1 always raises it."""
+    length = 1 / max(1.0, float((np.abs(move) / (_STRIDE + np.abs(eta))).max()))
+    reach, before = np.abs(move).max(), problem.loglik(eta)
+    while length * reach > 1 and not problem.loglik(eta + length * move) >= before - 1e-12 * abs(before):
+        length /= 2
+    return length
+
+
+def _inverse(information: Floats, floor: float) -> Floats | None:
+    """None unless the smallest eigenvalue, at unit diagonal, is above `floor`."""
+    scale = np.sqrt(information.diagonal())
+    correlation = information / scale / scale[:, None]
+    if not np.isfinite(correlation).all() or (floor and np.linalg.eigvalsh(correlation)[0] <= floor):
+        return None
     try:
-        return np.asarray(np.linalg.inv(information / scale) / scale)
+        return np.asarray(np.linalg.inv(correlation) / scale / scale[:, None])
     except np.linalg.LinAlgError:
-        raise AnalysisFailure("A regression did not converge: its fitted values are all 0 or 1.") from None
+        return None

@@ -17,7 +17,8 @@ def mean_of(eta: Floats, link: Link) -> Floats:
         return eta
     if link == "log":
         return np.exp(np.minimum(eta, _LARGEST_EXPONENT))
-    return np.asarray(1 / (1 + np.exp(np.minimum(-eta, _LARGEST_EXPONENT))))
+    odds = np.exp(np.minimum(eta, _LARGEST_EXPONENT))
+    return np.asarray(odds / (1 + odds))
 
 
 def link_of(mean: Floats, link: Link) -> Floats:

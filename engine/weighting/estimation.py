@@ -113,19 +113,21 @@ def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust) -
     columns, design = task.study.columns, task.study.design
     frame = task.model.frame(columns, within=pool.responded)
 
-    def estimator(weights: Floats) -> _Pulled:
-        fitting = adjust(weights)
-        standard = fitting if population is adjust or not frame.settings else population(weights)
-        fit = frame.fit(fitting.values, standardise_over=standard.values)
-        if design.replicates:
-            return _Pulled(fit.values, fit.influence)
+    fitting, standard = adjust(design.weights), population(design.weights)
+    fit = frame.fit(fitting.values, standardise_over=standard.values)
+
+    def pulled(_: Floats) -> _Pulled:
         if standard is fitting or fit.standardising is None:
             return _Pulled(fit.values, fitting.pull(fit.influence))
         apart = np.zeros_like(fit.influence)
         apart[:, -fit.standardising.shape[1] :] = fit.standardising
         return _Pulled(fit.values, fitting.pull(fit.influence - apart) + standard.pull(apart))
 
-    return design.estimate(estimator, task.model.domain(columns) == 1)
+    def redo(weights: Floats) -> Floats:
+        over = None if population is adjust or not frame.settings else population(weights).values
+        return frame.refit(adjust(weights).values, fit.values, over)
+
+    return design.estimate(pulled, task.model.domain(columns) == 1, redo)
 
 
 def _methods(task: Task[Any], adjustment: Adjustment, rows: int) -> str:

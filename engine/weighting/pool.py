@@ -52,9 +52,9 @@ class Pool:
 
 
 def gap_problems(task: Task[Any], rows: Mask, names: Iterable[str], hint: str, *keys: str) -> Iterator[Problem]:
-    """A problem for each variable that is missing in any of the rows. Supplied variables are not yet there to check."""
+    """A problem for each variable that is missing in any of the rows."""
     for name in dict.fromkeys(names):
         gaps = rows & np.isnan(task.study.columns[name])
-        if gaps.any() and not task.study.awaits(name):
+        if gaps.any():
             place = task.study.records.place(gaps)
             yield task.request.problem(f"'{name}' is missing in {gaps.sum():,} rows, first on {place}.", hint, *keys)
