@@ -37,3 +37,11 @@ analyses:
   complete:
     method: cc
     rationale: Shows what leaving out the incomplete records would give.
+  weighted:
+    method: ipw
+    predictors: sex + age + race
+    rationale: Relies on a model of who was measured, not on a model of cholesterol.
+  cells:
+    method: nrcw
+    cells: [age, race, sex]
+    rationale: The same adjustment with no model at all.
