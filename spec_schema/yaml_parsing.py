@@ -62,8 +62,8 @@ def _compose(text: str) -> yaml.Node | None:
 class _Loader(yaml.BaseLoader):
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
-        event = self.peek_event()
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
         line = event.start_mark.line + 1
         if event.anchor:
             message = "Aliases (*name) and their anchors (&name) are not allowed."

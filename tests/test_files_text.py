@@ -82,7 +82,9 @@ def test_a_place_counts_title_rows_blank_lines_and_line_breaks_in_cells(tmp_path
         ('a,b,c\n1,2,"\n4,5,y\n7,8,"\n', "Line 2 of data.csv has a stray quotation mark"),
         ('a,b,c\n1,2,"x\n4,5,"y"\n', "Line 2 of data.csv has a stray quotation mark"),
         ("a\n1\n3,4\n", "Line 3 of data.csv has 2 fields"),
-        ("c,a\nx,1\ny,2\nTotal,3\n\n", "line 4, starts with 'Total'"),
+        ("c,a\nx,1\ny,2\nTotal,3\n\n", "line 4 starts with 'Total'"),
+        ("c,a\n1,1\n2,3\nMean,2\nSpread,1\n", "line 4 starts with 'Mean'"),
+        ("a b\n1 2\n", "separator: space"),
         ("a,b,a\n1,2,3\n", "Columns 1 and 3 of data.csv are each named 'a'"),
         ("a,b\n", "no rows of data"),
         ("a,b", "no rows of data"),
@@ -105,6 +107,12 @@ def test_an_unlabelled_total_is_refused_and_a_level_named_total_is_not(tmp_path)
 
 def test_a_missing_column_gets_a_suggestion(tmp_path):
     assert "no column 'incom'.\n    Did you mean 'income'?" in refused(read_text, tmp_path, CLEAN, ["id", "incom"])
+
+
+@pytest.mark.parametrize("text", ['"","a"\n"1",2\n', "# made by, me\n,a\naverage,2\n"])
+def test_the_header_is_found_without_names_to_look_for(tmp_path, text):
+    table = read_text(tmp_path, text)
+    assert (table.names, values(table, "a")) == (("a",), [2])
 
 
 def test_an_exact_name_wins_over_another_letter_case(tmp_path):

@@ -21,7 +21,7 @@ from prespec.engine.data.files.totals import refuse_labelled_total
 from prespec.spec_schema.data_source import FileSettings
 from prespec.spec_schema.problems import Problem, Refusal
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"
 _HEADER_LINES = 50
 _SAMPLE_CHARACTERS = 50_000
 

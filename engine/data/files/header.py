@@ -8,6 +8,8 @@ from prespec.spec_schema.problems import Problem, Refusal, did_you_mean, listed
 
 HEADER_ROWS = 200
 
+_ABSENT_NAMED = 20
+
 
 @dataclass(frozen=True)
 class Request:
@@ -29,7 +31,10 @@ class Request:
         return 0 < self.score(row) == self.score((*self.required, *self.optional))
 
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
-        """The first row that names the most wanted columns; if none names any, the first that is nearly full."""
+        """The first row that names the most wanted columns; if none names any, the first that is nearly full.
+
+        R leaves the name of its first column empty, and some exports start with lines of comment.
+        """
         filled = [sum(map(bool, map(str.strip, row))) for row in rows]
         if not any(filled):
             raise Refusal(Problem(f"{self.file} is empty.", "Save or export the data again.", ("path",)))
@@ -37,7 +42,11 @@ class Request:
         if any(scores):
             best = [index for index, score in enumerate(scores) if score == max(scores)]
             return next(index for index in best if filled[index] > 1 or filled[index] == max(filled[i] for i in best))
-        return next(index for index, count in enumerate(filled) if 3 * count >= 2 * max(filled))
+        widths = [
+            0 if not count or row[0].startswith("# ") else count + (not row[0])
+            for count, row in zip(filled, rows, strict=True)
+        ]
+        return next(index for index, width in enumerate(widths) if 3 * width >= 2 * max(widths))
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """The position of each column to load, in file order. An exact name wins over one in another letter case."""
@@ -45,7 +54,7 @@ class Request:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(header):
             positions.setdefault(folded(name), []).append(position)
-        found, problems = {}, []
+        required, found, absent, problems = set(self.required), {}, [], []
         for name in dict.fromkeys((*self.required, *self.optional)):
             alike = positions.get(folded(name), [])
             matches = [position for position in alike if header[position] == name] or alike
@@ -53,9 +62,9 @@ class Request:
                 problems.append(self._repeated(name, matches))
             elif matches:
                 found[name] = matches[0]
-            elif name in self.required:
-                problems.append(missing_column(name, self.file, header))
-        if problems:
+            elif name in required:
+                absent.append(name)
+        if problems := [*problems, *missing_columns(absent, self.file, header)]:
             raise Refusal(*problems)
         if self.everything:
             taken = set(found.values())
@@ -69,11 +78,15 @@ class Request:
         return Problem(message, "Rename all but one of them.")
 
 
-def missing_column(name: str, file: str, header: Sequence[str]) -> Problem:
+def missing_columns(absent: Sequence[str], file: str, header: Sequence[str]) -> list[Problem]:
     names = [name for name in header if name and name.isprintable()]
     shown = f"Its columns are {listed(name[:40] for name in names)}. " if names else ""
-    hint = did_you_mean(name, names, f"{shown}A variable's 'column' gives the file's name for it.")
-    return Problem(f"{file} has no column '{name}'.", hint)
+    if len(header) == 1 and " " in header[0]:
+        shown += "If those are several, write separator: space under data. "
+    if len(absent) > _ABSENT_NAMED:
+        return [Problem(f"{file} has no columns {listed(absent)}.", f"{shown}Is it the right file?")]
+    otherwise = f"{shown}A variable's 'column' gives the file's name for it."
+    return [Problem(f"{file} has no column '{name}'.", did_you_mean(name, names, otherwise)) for name in absent]
 
 
 def choose_table(headers: Mapping[str, Sequence[str]], named: str | None, request: Request, kind: str) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from prespec.engine.data.files.column import folded
-from prespec.engine.data.files.header import Request, missing_column
+from prespec.engine.data.files.header import Request, missing_columns
 from prespec.engine.data.files.joining import join
 from prespec.engine.data.files.table import Table
 from prespec.engine.data.files.text_file import COMPRESSIONS
@@ -58,7 +58,7 @@ def read_table(source: DataSource, folder: Path, wanted: Sequence[str], *, every
         table = _join_file(table, source, joined, folder, wanted, everything, ("data", "join", index))
     if absent := [name for name in wanted if name not in table.columns]:
         names = read_table(source, folder, [], everything=True).names
-        raise Refusal(*(missing_column(name, "The joined table", names) for name in absent))
+        raise Refusal(*missing_columns(absent, "The joined table", names))
     return table
 
 

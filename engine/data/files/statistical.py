@@ -1,6 +1,8 @@
 """Read SPSS, Stata and SAS files, with their labels and their own codes for missing values."""
 
+import codecs
 import mmap
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -30,7 +32,8 @@ _XPT_RECORD = 80
 
 
 def read_statistical(path: Path, settings: FileSettings, request: Request) -> Table:
-    read = partial(_READERS[path.suffix.lower()], path, encoding=settings.encoding, output_format="dict")
+    encoding = settings.encoding and codecs.lookup(settings.encoding).name.removesuffix("-sig")
+    read = partial(_READERS[path.suffix.lower()], path, encoding=encoding, output_format="dict")
 
     def load(positions: Sequence[int]) -> list[Column]:
         """pyreadstat gives a Python object for each cell, so a large file is read a few columns at a time."""
@@ -49,7 +52,7 @@ def read_statistical(path: Path, settings: FileSettings, request: Request) -> Ta
         names = described.column_names
         return typed_table(names, load, settings, request)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
-        raise (UnicodeError if "encoding" in str(error) else ValueError)(str(error)) from None
+        raise (UnicodeError if re.search("encoding|character set", str(error)) else ValueError)(str(error)) from None
 
 
 def _column(name: str, cells: list[Any], meta: Any) -> Column:

@@ -1,4 +1,4 @@
-"""Keep a spreadsheet's closing row of totals from being analysed as a person."""
+"""Keep a spreadsheet's closing rows of totals from being analysed as people."""
 
 import numpy as np
 
@@ -7,17 +7,22 @@ from prespec.engine.data.files.column import Column, folded, quoted
 from prespec.engine.data.files.table import Places
 from prespec.spec_schema.problems import Problem, Refusal
 
-_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt", "totaal", "totale"}
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
+_STATISTICS = {"mean", "average", "median", "sd", "count", "mittelwert", "moyenne"}
+_CLOSING_ROWS = 10
 
 
 def refuse_labelled_total(first_column: Column, empty: Flags, places: Places, file: str) -> None:
-    """Refuse a last row that starts with a word such as Total, unless other rows start with that word too."""
-    if empty.all():
-        return
-    last = len(empty) - 1 - int(np.argmin(empty[::-1]))
-    word = first_column.cell(last)
-    if folded(word).rstrip(":") in _SUMMARY_WORDS:
-        codes, _ = first_column.distinct()
-        if (codes == codes[last]).sum() == 1:
-            message = f"The last row of {file}, {places[last]}, starts with {quoted(word)}: it looks like a summary."
-            raise Refusal(Problem(message, "Remove the row or, if it is data, move it up.", ("path",)))
+    """Refuse a closing row that starts with a word such as Total or Mean, unless other rows start with it too.
+
+    Where the first column holds words anyway, "average" may well be an answer: only a total in the last row counts.
+    """
+    rows = np.flatnonzero(~empty)
+    holds_words = not any(map(str.isdigit, "".join(map(first_column.cell, rows[:_CLOSING_ROWS]))))
+    for row in rows[-1:] if holds_words else rows[-_CLOSING_ROWS:]:
+        word = first_column.cell(row)
+        if folded(word).rstrip(":") in (_TOTALS if holds_words else _TOTALS | _STATISTICS):
+            codes, _ = first_column.distinct()
+            if (codes == codes[row]).sum() == 1:
+                message = f"In {file}, {places[row]} starts with {quoted(word)}: it looks like a summary."
+                raise Refusal(Problem(message, "Remove the row or, if it is data, move it up.", ("path",)))
