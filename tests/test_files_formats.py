@@ -1,5 +1,6 @@
 """Statistical packages, workbooks, Parquet, and files joined on the id. make.R wrote the files beside it."""
 
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -87,6 +88,20 @@ def test_a_workbook_with_notes_a_title_and_numbers_as_text(tmp_path):
     assert (labels(table, "id"), values(table, "2019")) == (["007", "7", "8"], [1.5, 2.5, "empty"])
     assert table.place(1) == "row 6"
     assert "'Data'" in table.notes[0]
+
+
+def test_an_opendocument_workbook(tmp_path):
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    cells = ['office:value-type="string" office:string-value="x"', 'office:value-type="float" office:value="1.5"']
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    body = f'<office:body><office:spreadsheet><table:table table:name="A">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml", f"<office:document-content {spaces}>{body}</office:body></office:document-content>"
+        )
+    assert values(read(tmp_path / "a.ods"), "x") == [1.5]
 
 
 def test_what_a_workbook_leaves_open_is_refused(tmp_path):

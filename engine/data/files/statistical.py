@@ -74,10 +74,11 @@ def _restore_special_missing(path: Path, described: Any, cells: dict[str, list[A
     starts = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         data = content.find(b"HEADER RECORD*******OBS") + _XPT_RECORD
-        if len(content) % _XPT_RECORD:
-            raise ValueError("it is cut short")
         if content.find(b"HEADER RECORD*******MEMB", data) >= 0:
             raise ValueError("it holds several data sets, and only a file with one can be read")
+        padding = (len(content) - data) % sum(widths.values())
+        if len(content) % _XPT_RECORD or content[len(content) - padding :].strip(b" \0"):
+            raise ValueError("it is cut short")
         for name, column in cells.items():
             first_bytes = content[data + starts[name] :: sum(widths.values())]
             for row in (row for row, cell in enumerate(column) if cell is None and first_bytes[row] != ord(".")):

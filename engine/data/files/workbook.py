@@ -1,5 +1,7 @@
 """Read a sheet of an Excel or OpenDocument workbook."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,11 @@ from prespec.spec_schema.problems import Problem, Refusal
 
 
 def read_workbook(path: Path, settings: FileSettings, request: Request) -> Table:
+    merges = path.suffix.lower() != ".ods"  # calamine cannot list the merged cells of OpenDocument.
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             named = [name for name in names if folded(name) == folded(settings.sheet or "")]
-            merges = path.suffix.lower() != ".ods"
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in named or names}
     except CalamineError as error:
         raise ValueError(str(error)) from None
@@ -29,7 +31,9 @@ def read_workbook(path: Path, settings: FileSettings, request: Request) -> Table
     headers = {name: max(head, key=request.score, default=[]) for name, head in heads.items()}
     name = choose_table(headers, settings.sheet, request, "sheet")
     notes = (f"The data are those of the sheet '{name}'.",) if len(names) > 1 and not settings.sheet else ()
-    return _read_sheet(sheets[name], heads[name], settings, request, notes)
+    merged = sheets[name].merged_cell_ranges if merges else None
+    table = _read_sheet(sheets[name], heads[name], merged or (), settings, request)
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _head(sheet: CalamineSheet) -> list[list[str]]:
@@ -38,13 +42,13 @@ def _head(sheet: CalamineSheet) -> list[list[str]]:
 
 
 def _read_sheet(
-    sheet: CalamineSheet, head: list[list[str]], settings: FileSettings, request: Request, notes: tuple[str, ...]
+    sheet: CalamineSheet, head: list[list[str]], merged: Sequence[Any], settings: FileSettings, request: Request
 ) -> Table:
     start = request.find_header(head)
     positions = request.locate(head[start])
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if top > start and (merged := [name for name, position in positions.items() if left <= position <= right]):
-            message = f"Column '{merged[0]}' of {request.file} has merged cells in rows {top + 1} to {bottom + 1}."
+    for (top, left), (bottom, right) in merged:
+        if top > start and (hit := [name for name, position in positions.items() if left <= position <= right]):
+            message = f"Column '{hit[0]}' of {request.file} has merged cells in rows {top + 1} to {bottom + 1}."
             raise Refusal(Problem(message, "Unmerge them, and write the value in every cell.", ("path",)))
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)[
         start + 1 :
@@ -57,7 +61,7 @@ def _read_sheet(
     columns = with_notation({name: loaded[position] for name, position in positions.items()}, settings)
     places = Places(range(start + 2, start + 2 + len(rows)))
     refuse_labelled_total(loaded[first], empty, places, request.file)
-    return Table(columns, places, (*notes, *title_note(start, head, f"row {start + 1}"))).without(empty)
+    return Table(columns, places, title_note(start, head, f"row {start + 1}")).without(empty)
 
 
 def _cell(cell: Any) -> Any:
