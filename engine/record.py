@@ -37,7 +37,7 @@ def build_record(
             plain(entry), guard, total, df_counts_rows=design.clusters is None and not design.replicates
         )
 
-    models = {name: _model_entry(checked, name) for name in checked.plan.models}
+    models = {name: model_entry(checked, name) for name in checked.plan.models}
     analyses, withheld = {}, {}
     for name in dict.fromkeys(filter(None, (checked.requests[analysis].model_name for analysis in outcomes))):
         fitted, withheld[name] = _complete_records(checked, bench, name, guard)
@@ -70,7 +70,16 @@ def described(record: Mapping[str, Any], checked: CheckedPlan, bench: Workbench)
     return {**record, "description": plain(describe(checked, bench)), "templates": plan_templates(checked)}
 
 
-def _model_entry(checked: CheckedPlan, name: str) -> dict[str, Any]:
+def description_record(checked: CheckedPlan, bench: Workbench) -> dict[str, Any]:
+    """The content of description.json: a record without analyses, and the graph's verdict on those that are planned."""
+    verdicts = {
+        name: {"title": checked.method(name).title, "verdict": verdict_on_data(checked, bench, name)}
+        for name in checked.requests
+    }
+    return described(build_record(checked, bench, {}, quick=False) | {"graph": plain(verdicts)}, checked, bench)
+
+
+def model_entry(checked: CheckedPlan, name: str) -> dict[str, Any]:
     plan, spec = checked.plan, checked.plan.models[name]
     family, outcome = checked.registry.families[spec.family], spec.formula.outcome.tree
     variable = plan.variables[outcome.name] if isinstance(outcome, Name) else None

@@ -1,15 +1,18 @@
 """Run and check plans from Python. The command line is a thin layer over these functions."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from prespec.engine.planning import CheckedPlan, check_plan, load_plan
+from prespec.engine.audit.settings import SYNTHETIC_ROWS, Settings
+from prespec.engine.audit.standing import Standing, load_standing
+from prespec.engine.graph.verdicts import Verdict, verdict_of
+from prespec.engine.planning import CheckedPlan, check_plan, placed_in
+from prespec.engine.report.own_templates import plan_templates
 from prespec.results import Results
-from prespec.spec_schema.problems import Problem, Refusal
+from prespec.spec_schema.problems import Refusal
 from prespec.spec_schema.yaml_source import parse_yaml
 
 if TYPE_CHECKING:
@@ -17,7 +20,8 @@ if TYPE_CHECKING:
 
     from prespec.engine.task import Workbench
 
-PlanLike: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+PathText: TypeAlias = str | PathLike[str]
+PlanLike: TypeAlias = PathText | Mapping[str, Any]
 DataLike: TypeAlias = "str | PathLike[str] | pd.DataFrame | None"
 
 
@@ -25,64 +29,82 @@ def run(
     plan: PlanLike,
     data: DataLike = None,
     *,
-    out: str | PathLike[str] | None = None,
+    out: PathText | None = None,
     only: Sequence[str] = (),
-    workers: int | None = None,
     quick: bool = False,
+    blind: Sequence[str] = (),
+    synthetic: bool | int = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> Results:
     """Run a plan (a file, or the same as a dict) on its own data, another file or a DataFrame.
 
     Nothing is written unless `out` names a folder. A plan or data that cannot be used raises `Refusal`; an analysis
-    that fails is listed in `Results.failures`, and the others are still there.
+    that fails is listed in `Results.failures`, and the others are still there. `blind` names variables to shuffle;
+    `synthetic`, true or a number of rows, makes the data up.
     """
-    checked = checked_plan(plan)
-    from prespec.engine.executor import Executor
-    from prespec.engine.record import build_record
-    from prespec.engine.runner import chosen_analyses, run_analyses
+    standing = standing_of(plan)
+    rows = None if synthetic is False else SYNTHETIC_ROWS if synthetic is True else synthetic
+    settings = Settings(_names(only), quick, _names(blind), rows)
+    if problems := list(settings.problems(has_data=data is not None)):
+        raise Refusal(*problems)
+    from prespec.engine.executor import executor_for
+    from prespec.engine.loading import find_data
+    from prespec.engine.pipeline import execute
 
-    with placed_in(checked):
-        names = chosen_analyses(checked, [only] if isinstance(only, str) else only)
-        if not names:
-            raise Refusal(Problem("The plan has no analysis to run.", "Add one under 'analyses'."))
-        bench = workbench(checked, data, names)
-        executor = Executor(workers, progress) if workers else Executor(progress=progress)
-        outcomes = run_analyses(checked, bench, names, executor, quick=quick)
-        results = Results(build_record(checked, bench, outcomes, quick=quick))
+    executor = executor_for(workers, scheduler, progress)
+    if out is not None:
+        from prespec.engine.audit.folder import check_folder
+
+        check_folder(Path(out))
+    found = None if rows else find_data(standing.checked, given_data(data))
+    results = Results(execute(standing, found, settings, executor, hash_first=out is not None))
     if out is not None:
         results.save(out)
     return results
 
 
-def validate(plan: PlanLike, data: DataLike = None, *, with_data: bool = True) -> None:
-    """Raise a `Refusal` with every problem of the plan and, unless `with_data` is false, of the data."""
+def validate(plan: PlanLike, data: DataLike = None, *, with_data: bool = True) -> dict[str, Verdict]:
+    """Raise a `Refusal` with every problem of the plan and, unless `with_data` is false, of the data.
+
+    With a missingness graph, gives its verdict on each analysis that it can judge.
+    """
     checked = checked_plan(plan)
-    if with_data:
+    with placed_in(checked):
+        plan_templates(checked)
+        if not with_data:
+            return {name: found for name in checked.requests if (found := verdict_of(checked, name))}
+        from prespec.engine.record import verdict_on_data
         from prespec.engine.runner import check_analyses
 
-        with placed_in(checked):
-            check_analyses(checked, workbench(checked, data, list(checked.requests)), checked.requests)
+        bench = workbench(checked, data, list(checked.requests))
+        check_analyses(checked, bench, checked.requests)
+        return {name: found for name in checked.requests if (found := verdict_on_data(checked, bench, name))}
+
+
+def standing_of(plan: PlanLike) -> Standing:
+    """A plan in a file is read with its lock, if it has one."""
+    if isinstance(plan, Mapping):
+        text = json.dumps(plan, indent=1, ensure_ascii=False, default=str)
+        return Standing(check_plan(parse_yaml(text, "plan"), Path()))
+    return load_standing(Path(plan))
 
 
 def checked_plan(plan: PlanLike) -> CheckedPlan:
-    if isinstance(plan, Mapping):
-        return check_plan(parse_yaml(json.dumps(plan, indent=1, ensure_ascii=False, default=str), "plan"), Path())
-    return load_plan(Path(plan))
+    return standing_of(plan).checked
 
 
 def workbench(checked: CheckedPlan, data: DataLike, analyses: Sequence[str]) -> "Workbench":
-    from prespec.engine.data.study import build_study
-    from prespec.engine.loading import find_data, load_table
-    from prespec.engine.task import Workbench
+    from prespec.engine.loading import find_data
+    from prespec.engine.pipeline import load_bench
 
-    table = load_table(checked, find_data(checked, Path(data) if isinstance(data, str | PathLike) else data), analyses)
-    return Workbench(build_study(checked.plan, table))
+    return load_bench(checked, find_data(checked, given_data(data)), analyses)
 
 
-@contextmanager
-def placed_in(checked: CheckedPlan) -> Iterator[None]:
-    """Give any refusal the lines of the plan that it is about."""
-    try:
-        yield
-    except Refusal as refusal:
-        raise checked.source.refusal(*refusal.problems) from None
+def given_data(data: DataLike) -> "Path | pd.DataFrame | None":
+    return Path(data) if isinstance(data, str | PathLike) else data
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))

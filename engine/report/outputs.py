@@ -1,7 +1,7 @@
 """From a results record to the files of an output folder. Nothing is computed here but digits and drawings."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +15,13 @@ Record = Mapping[str, Any]
 _NUMBERS = ("estimate", "se", "df", "lower", "upper", "p")
 
 
-def output_files(record: Record, provenance: Record | None = None) -> dict[str, bytes]:
+def output_files(
+    record: Record, provenance: Record | None = None, *, title: str | None = None, authors: Sequence[str] = ()
+) -> dict[str, bytes]:
     """estimates.csv and the report. `provenance` holds the hashes and versions, which results.json does not."""
-    return {"estimates.csv": _estimates(record), **rendered(report_document(record, provenance), record, "report")}
+    document = report_document(record, provenance)
+    document = replace(document, title=title or document.title, authors=authors or document.authors)
+    return {"estimates.csv": _estimates(record), **rendered(document, record, "report")}
 
 
 def description_files(record: Record) -> dict[str, bytes]:
@@ -29,9 +33,14 @@ def rendered(document: Document, record: Record, stem: str) -> dict[str, bytes]:
 
 
 def notebook_view(record: Record) -> str:
-    """The report without its appendix, in a frame that keeps its style apart from the notebook's."""
+    """The report without its appendix."""
     document = report_document(record, None)
-    page = render(replace(document, sections=document.sections[:-1]), formats=["html"])["report.html"].decode()
+    return framed(replace(document, sections=document.sections[:-1]))
+
+
+def framed(document: Document) -> str:
+    """HTML for a notebook, in a frame that keeps the two styles apart."""
+    page = render(document, formats=["html"])["report.html"].decode()
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     frame = 'style="width: 100%; height: 46rem; border: 1px solid #d5d9e0; resize: vertical" sandbox=""'
     return f'<iframe title="{html.escape(document.title)}" {frame} srcdoc="{html.escape(page)}"></iframe>'

@@ -2,7 +2,7 @@
 
 import typer
 
-from prespec.cli import catalogue, drafting, running, simulating
+from prespec.cli import auditing, catalogue, drafting, reporting, running, simulating
 from prespec.cli.shell import command
 
 app = typer.Typer(
@@ -13,6 +13,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for module in (drafting, running, simulating, catalogue):
+for module in (drafting, running, reporting, auditing, simulating, catalogue):
     for function in module.COMMANDS:
         app.command()(command(function))

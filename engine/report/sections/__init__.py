@@ -31,7 +31,8 @@ def description_document(record: Mapping[str, Any]) -> Document:
     opening = Paragraph(f"{overview(reading)} No analysis model has been fitted.")
     summary: list[Block] = [*map(Notice, reading.notices), opening, Bullets(record["data"]["warnings"])]
     sections = [Section("Summary", summary), *missing_sections(reading)]
-    if graph := graph_blocks(reading, record["graph"]):
+    verdicts = {f"{entry['title']} ({name})": entry["verdict"] for name, entry in record["graph"].items()}
+    if graph := graph_blocks(reading, verdicts):
         sections.append(Section("The missingness graph", graph))
     return _document(reading, [*sections, *long_tables(reading)], "Description of the missing data")
 

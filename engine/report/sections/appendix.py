@@ -17,7 +17,7 @@ def appendix_section(reading: Reading, provenance: Entry | None) -> Section:
     parts = [
         Section("Checklist", [_checklist(reading)]),
         *long_tables(reading),
-        Section("The plan in full", list(_whole_plan(reading))),
+        Section("The plan in full", list(whole_plan(reading))),
         Section("Reproducibility", [Facts(list(_provenance(reading, provenance)))]),
     ]
     return Section("Appendix", sections=parts)
@@ -127,7 +127,7 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str, str | None]]:
     yield "Limitations", "STROBE 19", "3, Limitations", key("limitations", "report")
 
 
-def _whole_plan(reading: Reading) -> Iterator[Block]:
+def whole_plan(reading: Reading) -> Iterator[Block]:
     yield Paragraph("Every default is written out. Keys without a value, and the place of the data, are left out.")
     yield Code(
         yaml.dump(

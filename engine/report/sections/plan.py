@@ -31,7 +31,9 @@ def plan_section(reading: Reading) -> Section:
     parts = [
         Section("Question and models", list(_question(reading))),
         Section("Assumptions", [Facts(stated + [("Missingness graph", NOT_PROVIDED)] * (not graph)), *graph]),
-        Section("Analyses and deviations", [_analyses(reading), Paragraph(lock_state(reading)), *_changes(reading)]),
+        Section(
+            "Analyses and deviations", [_analyses(reading), Paragraph(lock_state(reading)), *change_tables(reading)]
+        ),
     ]
     return Section("1. The plan", sections=parts)
 
@@ -118,7 +120,7 @@ def _analyses(reading: Reading) -> Table:
             title,
             *[planned[name].get("model", digits.NOTHING)] * several,
             planned[name]["role"].capitalize(),
-            _timing(reading.analyses.get(name, {})),
+            timing(reading.analyses.get(name, {})),
             planned[name].get("rationale", NOT_PROVIDED),
         )
         for name, title in titles.items()
@@ -127,7 +129,7 @@ def _analyses(reading: Reading) -> Table:
     return Table("The analyses in the plan.", list(map(Column, columns)), rows)
 
 
-def _timing(entry: Entry) -> str:
+def timing(entry: Entry) -> str:
     if entry.get("post_hoc") is None:
         return "Not locked" if entry else digits.NOTHING
     if entry["post_hoc"]:
@@ -148,7 +150,7 @@ def lock_state(reading: Reading) -> str:
     return f"{text}. This run follows it."
 
 
-def _changes(reading: Reading) -> Iterator[Block]:
+def change_tables(reading: Reading) -> Iterator[Block]:
     amendments = (reading.record.get("lock") or {}).get("history", ())[1:]
     yield Table(
         "Amendments to the locked plan.",
