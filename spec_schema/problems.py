@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 Location = tuple[str | int, ...]
 
+PROBLEMS_SHOWN = 100
 _NAMES_SHOWN = 12
 
 
@@ -39,7 +40,8 @@ class Refusal(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.problems))
+        rest = len(self.problems) - PROBLEMS_SHOWN
+        return "\n\n".join([*map(str, self.problems[:PROBLEMS_SHOWN]), *["There are more after these."] * (rest > 0)])
 
 
 class AnalysisFailure(Exception):

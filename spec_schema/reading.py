@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
 
+from prespec.spec_schema import limits
 from prespec.spec_schema.analysis import Options
 from prespec.spec_schema.dependencies import derivation_problems
 from prespec.spec_schema.fields import Scope
 from prespec.spec_schema.plan import PLAN_FORMAT, Plan
-from prespec.spec_schema.problems import Problem
+from prespec.spec_schema.problems import PROBLEMS_SHOWN, Problem
 from prespec.spec_schema.variables import Variable
 from prespec.spec_schema.wording import problems_of
 
 
 def read_plan(content: dict[str, Any], options_of: Callable[[str], type[Options]]) -> tuple[Plan | None, list[Problem]]:
     """The plan and its problems. With problems, the plan is its sound part, if that is enough to check further."""
+    for section in ("models", "analyses"):
+        if len(_entries(content, section)) > limits.ENTRIES:
+            return None, [Problem(f"There are more {section} than the limit of {limits.ENTRIES}.", at=(section,))]
     variables = {}
     for name, entry in _entries(content, "variables").items():
         with suppress(ValidationError):
@@ -24,7 +29,7 @@ def read_plan(content: dict[str, Any], options_of: Callable[[str], type[Options]
     unreadable = frozenset(_entries(content, "variables")) - variables.keys()
     names = (tuple(_entries(content, section)) for section in ("models", "analyses"))
     scope = Scope(variables, options_of, unreadable, *names)
-    problems = list(derivation_problems(variables, unreadable))
+    problems = list(islice(derivation_problems(variables, unreadable), PROBLEMS_SHOWN + 1))
     try:
         plan = Plan.model_validate(content, context=scope)
     except ValidationError as error:

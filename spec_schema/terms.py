@@ -84,7 +84,7 @@ class TermList:
         return names_in(Call("+", self.factors))
 
     def interact(self, other: "TermList") -> "TermList":
-        if len(self) * len(other) > 50 * limits.MODEL_COLUMNS:
+        if len(self) * len(other) > 20 * limits.MODEL_COLUMNS:
             raise Mistake(f"The formula expands to more than the limit of {limits.MODEL_COLUMNS:,} terms.")
         return TermList.of(Term(tuple(dict.fromkeys(a.factors + b.factors))) for a in self for b in other)
 
@@ -120,14 +120,11 @@ def _expand(node: Node) -> TermList:
         case Number("1"):
             return TermList()
         case Call("+", parts):
-            return TermList.of(term for part in parts for term in _expand(part))
+            return TermList.of(term for part in dict.fromkeys(parts) for term in _expand(part))
         case Call(":" | "*", parts) if not any(isinstance(part, Number) for part in parts):
             return reduce(TermList.interact if node.function == ":" else _cross, map(_expand, parts))
         case Call("**", (Call("+", parts), Number(order))) if order.isdigit() and int(order[:9]) > 0:
-            base = crossed = _expand(Call("+", parts))
-            for _ in range(min(int(order[:9]), len(base)) - 1):
-                crossed += crossed.interact(base)
-            return crossed
+            return _power(_expand(Call("+", parts)), int(order[:9]))
         case Number() | Call("-" | "/" | "neg" | ":" | "*", _):
             hint = "Terms are joined by +, : and *, and the intercept always stays. Put arithmetic in I(...)."
             raise Mistake(f"'{unparse(node)}' is not a term.", hint)
@@ -136,3 +133,13 @@ def _expand(node: Node) -> TermList:
 
 def _cross(left: TermList, right: TermList) -> TermList:
     return left + right + left.interact(right)
+
+
+def _power(base: TermList, order: int) -> TermList:
+    """The interactions of up to `order` of the terms."""
+    crossed = newest = base
+    for _ in range(order - 1):
+        if not (newest := newest.interact(base) - crossed):
+            break
+        crossed += newest
+    return crossed

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from prespec.engine.data.records import Records
 from prespec.engine.data.sampling import build_design, read_weights
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.design import Design
-from prespec.spec_schema.dependencies import ancestry, working_order
+from prespec.spec_schema.dependencies import working_order
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.problems import Problem, Refusal
 from prespec.spec_schema.terms import TermList
@@ -43,9 +43,13 @@ class Study:
 
     def awaits(self, name: str) -> bool:
         """Whether the variable comes from an analysis that has yet to supply it."""
-        variables = self.codebook.variables
-        supplied = (source for source in ancestry(variables, [name]) if variables[source].supplied_by)
-        return any(np.isnan(self.columns[source]).all() for source in supplied)
+        return name in self._awaited
+
+    @cached_property
+    def _awaited(self) -> frozenset[str]:
+        supplied = (name for name, variable in self.codebook.variables.items() if variable.supplied_by)
+        empty = [name for name in supplied if np.isnan(self.columns[name]).all()]
+        return frozenset((*empty, *self.codebook.dependants(empty)))
 
     def recipe(self, terms: TermList) -> Recipe:
         return Recipe(terms, self.codebook, self.columns)
@@ -119,6 +123,10 @@ def _records(plan: Plan, table: Table) -> Records:
         if not counted.any():
             raise Refusal(Problem(f"Every weight in '{plan.design.weights}' is 0.", at=("design", "weights")))
         if not counted.all():
+            for column in plan.design.replicates.columns if plan.design.replicates else ():
+                fault = f"The replicate weight '{column}' is above 0 where the full weight is 0,"
+                hint = "Check that the replicates belong to this weight."
+                records.refuse(~counted & (records.numbers(column) > 0), fault, hint, ("design", "replicates"))
             records = records.keep(np.flatnonzero(counted))
     return records
 

@@ -2,21 +2,25 @@ prespec: 1
 title: High cholesterol by sex in NHANES 2009-10
 seed: 2027
 
+report:
+  question: Is high total cholesterol more common in women than in men of the same age in the United States?
+  limitations: People who were interviewed but not examined are accounted for only by the survey's own weights.
+
 data:
   path: nhanes.csv
 
 variables:
-  high_chol: {column: HI_CHOL, type: binary, label: High total cholesterol}
-  sex: {column: RIAGENDR, type: categorical, label: Sex, levels: {1: male, 2: female}}
+  high_chol: {column: HI_CHOL, type: binary, label: high total cholesterol}
+  sex: {column: RIAGENDR, type: categorical, label: sex, levels: {1: male, 2: female}}
   age:
     column: agecat
     type: ordinal
-    label: Age group
+    label: age group
     levels: {"(0,19]": 19 or under, "(19,39]": 20 to 39, "(39,59]": 40 to 59, "(59,Inf]": 60 or over}
     reference: 20 to 39
   race:
     type: categorical
-    label: Race and ethnicity
+    label: race and ethnicity
     levels: {1: Hispanic, 2: White, 3: Black, 4: other}
     reference: White
 
@@ -32,6 +36,9 @@ models:
 assumptions:
   mechanism: mar
   justification: Blood was more often not drawn from children, and how often also differed by race and ethnicity.
+  dag:
+    - sex + age + race -> high_chol
+    - age + race -> missing(high_chol)
 
 analyses:
   complete:

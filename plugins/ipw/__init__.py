@@ -46,7 +46,7 @@ class InverseProbabilityWeighting(Method[IpwOptions]):
         return data_problems(task)
 
     def validity(self, request: Request[IpwOptions]) -> Validity:
-        return Validity("weighting", request.options.stated_predictors.variables)
+        return Validity("weighting", request.options.stated_predictors.variables, not request.options.calibrate)
 
     def rules(self, request: Request[IpwOptions]) -> Iterator[DataRule]:
         return selection_rules(request.options.select)

@@ -49,7 +49,7 @@ class CellWeighting(Method[NrcwOptions]):
         return data_problems(task)
 
     def validity(self, request: Request[NrcwOptions]) -> Validity:
-        return Validity("weighting", request.options.cells)
+        return Validity("weighting", request.options.cells, not request.options.calibrate)
 
     def rules(self, request: Request[NrcwOptions]) -> Iterator[DataRule]:
         yield DataRule(
