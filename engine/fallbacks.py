@@ -36,7 +36,7 @@ def _branch(plan: Plan, name: str, succeeded: Mapping[str, bool]) -> dict[str, A
     if not (chain := fallback_chain(plan, name)):
         return None
     tried = [name, *chain]
-    answer = next((other for other in tried if succeeded[other]), None)
+    answer = next((other for other in tried if succeeded.get(other)), None)
     failed = listed(f"'{other}'" for other in tried[: tried.index(answer) if answer else None])
     if answer == name:
         text = f"'{name}' succeeded, so its fallback '{chain[0]}' does not take its place."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from prespec.engine.data.files import Table, frame_table, read_table
 from prespec.engine.data.study import wanted_columns
 from prespec.engine.planning import CheckedPlan
-from prespec.spec_schema.problems import Problem, Refusal
+from prespec.spec_schema.problems import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,8 @@ def find_data(checked: CheckedPlan, given: "Path | pd.DataFrame | None") -> Data
     if given is not None and not isinstance(given, Path):
         return given
     if given is None and source.path is None:
-        raise Refusal(Problem("The plan names no data file.", "Add 'path' under 'data', or use --data.", ("data",)))
+        hint = "Add 'path' under 'data', or use --data."
+        raise checked.source.refusal(Problem("The plan names no data file.", hint, ("data",)))
     return [given or checked.folder / str(source.path), *(checked.folder / joined.path for joined in source.join)]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from prespec.engine.model_checks import model_problems
 from prespec.engine.registry import Registry, installed
 from prespec.engine.supply import supply_problems
 from prespec.spec_schema.plan import Plan
-from prespec.spec_schema.problems import Problem, listed
+from prespec.spec_schema.problems import Problem, Refusal, listed
 from prespec.spec_schema.reading import read_plan
 from prespec.spec_schema.yaml_source import YamlSource, read_yaml
 
@@ -60,6 +61,15 @@ def check_plan(source: YamlSource, folder: Path, registry: Registry | None = Non
     if problems := problems or list(supply_problems(plan, requests, registry.methods)):
         raise source.refusal(*problems)
     return CheckedPlan(plan, source, folder, requests, registry)
+
+
+@contextmanager
+def placed_in(checked: CheckedPlan) -> Iterator[None]:
+    """Give any refusal the lines of the plan that it is about."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise checked.source.refusal(*refusal.problems) from None
 
 
 def _model_choice_problems(request: Request[Any], method: Method[Any]) -> Iterator[Problem]:

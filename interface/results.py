@@ -1,6 +1,5 @@
 """The results of a run, as Python sees them."""
 
-import json
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,15 +8,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+    from prespec.engine.pipeline import Run
+
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    record: dict[str, Any]
-    """The content of results.json."""
+    _run: "Run"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The content of results.json. The missing data are described when it is first asked for."""
+        return self._run.full_record
 
     @property
     def analyses(self) -> dict[str, dict[str, Any]]:
-        return dict(self.record["analyses"])
+        return dict(self._run.record["analyses"])
+
+    @property
+    def deviations(self) -> list[dict[str, Any]] | None:
+        """The changes since the plan was locked; None if it is not."""
+        return self._run.standing.deviations
 
     @property
     def failures(self) -> dict[str, str]:
@@ -40,8 +50,10 @@ class Results:
         return self._tidy("tests")
 
     def save(self, folder: str | PathLike[str]) -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, "results.json").write_text(json.dumps(self.record, indent=1, ensure_ascii=False), encoding="utf-8")
+        """Write the output folder. An earlier run in it is kept, under earlier/."""
+        from prespec.engine.audit.saving import save_run
+
+        save_run(self._run, Path(folder))
 
     def _tidy(self, part: str) -> "pd.DataFrame":
         import pandas as pd
@@ -54,3 +66,8 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results of {', '.join(self.analyses)}>"
+
+    def _repr_html_(self) -> str:
+        from prespec.engine.report.outputs import notebook_view
+
+        return notebook_view(self.record)

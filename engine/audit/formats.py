@@ -11,6 +11,10 @@ from prespec.spec_schema.problems import Problem, Refusal
 T = TypeVar("T")
 
 
+class NewerFormat(Refusal):
+    """The file may be sound, but only a later prespec can tell."""
+
+
 def json_bytes(content: Any) -> bytes:
     return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode("utf-8")
 
@@ -22,7 +26,7 @@ def read_versioned(path: Path, shape: type[T], newest: int, remedy: str) -> T:
         version = TypeAdapter(int).validate_python(content["format"])
         if version > newest:
             message = f"The file is in format {version}, and this prespec reads formats up to {newest}."
-            raise Refusal(Problem(message, "Upgrade prespec to read it.", file=path.name))
+            raise NewerFormat(Problem(message, "Upgrade prespec to read it.", file=path.name))
         return TypeAdapter(shape).validate_python(content)
     except (ValueError, LookupError, TypeError, RecursionError, FileNotFoundError):
         raise Refusal(
