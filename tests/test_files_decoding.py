@@ -208,6 +208,10 @@ def test_a_frame_is_neither_copied_nor_changed():
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_other_data_than_a_frame_are_refused():
+    assert "not a dict" in refused(frame_table, {"x": [1]}, DataSource(), ["x"])
+
+
 def test_an_empty_row_of_a_frame_is_a_person_unless_it_lacks_the_id():
     frame = pd.DataFrame({"id": [1, None, None], "x": [1, None, None], "other": [None, None, "z"]})
     assert frame_table(frame, DataSource(), ["x"]).rows == 3

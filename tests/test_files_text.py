@@ -150,6 +150,12 @@ def test_a_stray_mark_is_never_dropped(tmp_path, cell):
     assert f"'{cell}' in line 3" in refused(values, table, "x")
 
 
+@pytest.mark.parametrize("codes", [["9.999", "99,9"], ["9999", "99.9"]])
+def test_missing_codes_may_be_written_plainly_or_as_the_file_does(tmp_path, codes):
+    table = read_text(tmp_path, "x;y\n1.200,5;1\n9.999;1\n99,90;1\n")
+    assert values(table, "x", missing=codes) == [1200.5, *codes]
+
+
 def test_the_encoding_is_found_beyond_the_first_block(tmp_path, monkeypatch):
     monkeypatch.setattr(text_file, "LINE_BYTES", 1002)
     for encoding in ("cp1252", "utf-8"):

@@ -13,10 +13,13 @@ from prespec.engine.data.files.header import Request
 from prespec.engine.data.files.table import Table
 from prespec.engine.data.files.typed import typed_table
 from prespec.spec_schema.data_source import DataSource
+from prespec.spec_schema.problems import Problem, Refusal
 
 
 def read_frame(frame: pd.DataFrame, source: DataSource, request: Request) -> Table:
     """A named index counts as a column. An empty row is a person, unless the plan has an id that it lacks."""
+    if not isinstance(frame, pd.DataFrame):
+        raise Refusal(Problem(f"The data must be a path or a pandas DataFrame, not a {type(frame).__name__}."))
     indexes = [level for level, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
     header = [str(name) for name in (*frame.columns, *(frame.index.names[level] for level in indexes))]
     width = frame.shape[1]

@@ -4,9 +4,10 @@ import re
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow.compute as pc
 
 from prespec.engine.data.files.absence import Absence, Absences, Declared, undeclared_absence
-from prespec.engine.data.files.arrays import Floats, Indices, encode, to_arrow
+from prespec.engine.data.files.arrays import Flags, Floats, Indices, encode, strings, to_arrow, to_numpy
 from prespec.engine.data.files.codes import CodeMatcher, code_number
 from prespec.engine.data.files.column import ALWAYS_MISSING, Column
 from prespec.engine.data.files.notation import marks_hint
@@ -38,16 +39,28 @@ def read_quantities(table: "Table", name: str, declared: Declared, at: Location 
         values = np.where(finite, values, np.nan) if np.isinf(values).any() else values
     marked = {code: Absence(reason) for code, reason in column.missing_codes.items()}
     for code, absence in [*marked.items(), *declared.items()]:
-        number = code_number(code.replace(",", ".") if column.notation.decimal == "," else code)
-        if number is None and absence not in absences.found and _SEVERAL_NUMBERS.fullmatch(code):
+        if (coded := _holding(column, values, code)).any():
+            absences.marks[coded] = absences.mark(absence)
+        elif (
+            absence not in absences.found
+            and _SEVERAL_NUMBERS.fullmatch(code)
+            and np.isnan(column.notation.number(code))
+        ):
             hint = "List every code by itself, in brackets and with commas between, such as [97, 98, 99]."
             raise Refusal(Problem(f"'{code}' is not one code, and no cell holds it.", hint, at))
-        if number is not None and (coded := values == column.at_stored_precision(number)).any():
-            absences.marks[coded] = absences.mark(absence)
     if marked or declared:
         values = np.where(absences.marks == 0, values, np.nan)
     _refuse_total(table, name, values, at)
     return values, absences
+
+
+def _holding(column: Column, values: Floats, code: str) -> Flags:
+    """The numbers that are this code, whether the plan writes it plainly or as the file does, like 9.999 for 9999."""
+    number = code_number(code)
+    coded: Flags = values == column.at_stored_precision(column.notation.number(code) if number is None else number)
+    if column.text is not None and not code.lstrip("-").isdigit():
+        coded |= to_numpy(pc.equal(column.text, strings([code])[0]), bool)
+    return coded
 
 
 def _explain_gaps(table: "Table", name: str, rows: Indices, declared: Declared, found: Absences, at: Location) -> None:
