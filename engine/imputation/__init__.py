@@ -1,0 +1,1 @@
+"""What the imputation methods share on the plan's side: options, the problem they pose, and their report."""

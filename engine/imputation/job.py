@@ -1,0 +1,105 @@
+"""What a worker is sent, and the private copy of the samplers on which it imputes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from prespec.engine.data.columns import Columns
+from prespec.engine.imputation.analysis import Analysis
+from prespec.engine.imputation.posing import Group
+from prespec.engine.stats.arrays import Floats, Mask
+from prespec.engine.stats.imputation.direct_fit import DirectFit
+from prespec.engine.stats.imputation.sampler import Sampler, Shifts
+from prespec.engine.stats.inference import Inference
+from prespec.engine.stats.streams import Streams
+
+SET_UP, CHAINS, STEPS = range(3)
+"""The first key of each use of random numbers."""
+
+_UNITS = 32
+_LARGEST_UNIT = 50
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Where one delta acts."""
+
+    variable: str
+    rows: Mask
+    """The rows of the study that it is for, observed or not."""
+    level: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    groups: Sequence[Group]
+    samplers: Sequence[Sampler]
+    columns: Columns
+    targets: Sequence[str]
+    shifts: Sequence[Shift]
+    analysis: Analysis
+    streams: Streams
+    start: Floats | None = None
+    """Coefficients near those of every completed data set."""
+    direct: tuple[int, tuple[int, ...]] | None = None
+    """The blocks of the outcome and of the terms, if the model can be fitted on the sampler's own table."""
+
+
+def units_of(count: int) -> list[range]:
+    """Fixed runs of 0 ... count - 1. Each begins from the job's samplers, so results do not depend on the workers."""
+    size = min(max(count // _UNITS, 5), _LARGEST_UNIT)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def group_shifts(group: Group, shifts: Sequence[Shift], deltas: Sequence[float]) -> Shifts:
+    """Each target's total shift in the group's recipients."""
+    totals: dict[str, Floats] = {}
+    for target in group.problem.targets:
+        for shift, delta in zip(shifts, deltas, strict=True):
+            if shift.variable == target.name:
+                reached = shift.rows[group.rows][target.recipients]
+                shape = reached.shape if shift.level is None else (target.levels, len(reached))
+                total = totals.setdefault(target.name, np.zeros(shape))
+                total[... if shift.level is None else shift.level] += delta * reached
+    return totals
+
+
+class Workspace:
+    def __init__(self, job: Job, samplers: Sequence[Sampler] | None = None) -> None:
+        self.job, self.samplers = job, samplers or [sampler.fork() for sampler in job.samplers]
+        self._direct: DirectFit | None = None
+
+    def impute(self, rng: Generator, sweeps: int, deltas: Sequence[float], *, trace: bool = False) -> Floats:
+        """Run one chain in each group. See `Sampler.chain` for the trace, which here is over all groups."""
+        job = self.job
+        sweeps *= any(group.problem.needs_sweeps for group in job.groups)
+        sums = np.zeros((sweeps + 1, len(job.targets), 2))
+        for group, sampler in zip(job.groups, self.samplers, strict=True):
+            traced = sampler.chain(rng, sweeps, group_shifts(group, job.shifts, deltas), trace=trace)
+            sums[:, [job.targets.index(target.name) for target in group.problem.targets]] += traced
+        return sums
+
+    def completed(self) -> Columns:
+        """The study's columns with the latest imputations, and all that follows from them."""
+        answers = {name: self.job.columns[name].copy() for name in self.job.targets}
+        for group, sampler in zip(self.job.groups, self.samplers, strict=True):
+            for visit in sampler.visits:
+                answers[visit.target.name][group.rows[visit.rows]] = visit.answers
+        return self.job.analysis.model.codebook.refresh(self.job.columns, answers)
+
+    def coefficients(self) -> Inference:
+        """The analysis of the latest imputations, without standardised results, by the quickest way."""
+        job = self.job
+        if job.direct and job.start is not None:
+            logit = job.analysis.model.family.link == "logit"
+            self._direct = self._direct or DirectFit(self.samplers[0].table, *job.direct, logit, job.start)
+            if inference := self._direct():
+                return inference
+        return job.analysis(self.completed(), job.start, margins=False)
+
+    @property
+    def events(self) -> Counter[tuple[str, str]]:
+        return sum((sampler.events for sampler in self.samplers), Counter())

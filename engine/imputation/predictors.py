@@ -1,0 +1,155 @@
+"""The predictors of the imputation models, as blocks of columns for the sampler."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from prespec.engine.data.columns import Columns, Rows
+from prespec.engine.data.recipe import Recipe
+from prespec.engine.imputation.scope import Scope
+from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.imputation.table import Block, Plain
+from prespec.engine.task import Task
+from prespec.spec_schema.dependencies import ancestry
+from prespec.spec_schema.problems import AnalysisFailure
+from prespec.spec_schema.syntax import Node
+from prespec.spec_schema.terms import Term, TermList, as_spline
+
+MOST_STRATA = 500
+
+Role = Literal["model", "offset", "other", "design", "indicator", "screen", "response"]
+
+_WEIGHT, _STRATUM = "design(weight)", "design(stratum)"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    block: Block
+    role: Role
+    variables: tuple[str, ...] = ()
+    about: str | None = None
+    """The variable whose missingness it marks, or for whose model the screen found it."""
+
+
+class Predictors:
+    """In the order in which they are kept if some are collinear: the analysis model's terms come first."""
+
+    def __init__(self, task: Task[Any], scope: Scope, weights: Floats, indicators: bool) -> None:
+        self.scope, self.all = scope, list[Predictor]()
+        self.columns: dict[str, Floats] = {}
+        """What the blocks read besides the study's variables."""
+        spec, codebook = task.request.spec, scope.study.codebook
+        offset = TermList.of([Term((spec.offset.tree,))] if spec.offset else [])
+        self.terms = spec.formula.terms + _further_terms(task, scope) + offset
+        recipe = Recipe(self.terms, codebook, Rows(scope.study.columns, scope.rows))
+        for term in self.terms:
+            if term in spec.formula.terms.terms:
+                self._add_term(task.model.recipe, term, "model")
+            else:
+                self._add_term(recipe, term, "offset" if term in offset.terms and not term.is_plain else "other")
+        if task.options.design_predictors:
+            self._add_design(task, weights)
+        for name in scope.imputers if indicators and len(scope.imputers) > 1 else ():
+            key = f"missing({name})"
+            self.columns[key] = scope.missing(name).astype(np.float64)
+            self.add(f"missingness of {codebook.label(name)}", (key,), Plain(key), "indicator", about=name)
+
+    def add(
+        self,
+        label: str,
+        names: Sequence[str],
+        compute: Callable[[Columns], Floats],
+        role: Role,
+        variables: tuple[str, ...] = (),
+        about: str | None = None,
+    ) -> int:
+        depends_on = frozenset(ancestry(self.scope.study.codebook.variables, variables))
+        self.all.append(
+            Predictor(Block(label, tuple(names), compute, depends_on, role == "response"), role, variables, about)
+        )
+        return len(self.all) - 1
+
+    def _add_term(self, recipe: Recipe, term: Term, role: Role) -> None:
+        indices = recipe.indices_of(term)
+        is_number = term.is_plain and not self.scope.study.codebook.variables[term.variables[0]].is_factor
+        compute = Plain(term.variables[0]) if is_number else partial(recipe.matrix, indices=indices)
+        self.add(recipe.label_of(term), [recipe.names[index] for index in indices], compute, role, term.variables)
+
+    def _add_design(self, task: Task[Any], weights: Floats) -> None:
+        design, spec, rows = task.study.design, task.request.plan.design, self.scope.rows
+        if np.ptp(weights[rows]) > 0:
+            self.columns[_WEIGHT] = weights
+            self.add("the weight", ("weight",), Plain(_WEIGHT), "design")
+        variables = task.study.codebook.variables
+        factors = [term.variables[0] for term in self.terms if term.is_plain and variables[term.variables[0]].is_factor]
+        if not (spec and spec.strata) or spec.strata in (variables[name].column or name for name in factors):
+            return
+        strata, first, sizes = np.unique(design.strata[rows], return_index=True, return_counts=True)
+        if len(strata) > MOST_STRATA:
+            raise AnalysisFailure(
+                f"The design has {len(strata):,} strata, and at most {MOST_STRATA} can predict the missing values. Set "
+                "design_predictors: false, and give the weight and groups of strata as auxiliaries."
+            )
+        if len(others := strata[np.lexsort((first, -sizes))][1:]):
+            self.columns[_STRATUM] = design.strata.astype(np.float64)
+            names = [f"stratum[{design.stratum_labels[stratum]}]" for stratum in others]
+            self.add("the strata", names, partial(_stratum_indicators, others), "design")
+
+    @property
+    def factors(self) -> Iterator[Node]:
+        """The expressions that the terms are made of."""
+        return (spline[0] if (spline := as_spline(factor)) else factor for factor in self.terms.factors)
+
+    def of_target(self, name: str) -> tuple[int, ...]:
+        """Everything but what follows from the variable itself. The offset is for the outcome alone."""
+        return tuple(
+            index
+            for index, predictor in enumerate(self.all)
+            if name not in predictor.block.depends_on
+            and {
+                "offset": name in self.scope.downstream,
+                "indicator": predictor.about != name,
+                "screen": predictor.about == name,
+                "response": False,
+            }.get(predictor.role, True)
+        )
+
+    def of_covariate(self, name: str) -> tuple[int, ...]:
+        """For a covariate's own model in compatible imputation."""
+        return tuple(filter(self._is_upstream, self.of_target(name)))
+
+    def of_outcome(self, covariate: str) -> tuple[int, ...]:
+        """For the outcome's model in compatible imputation of the covariate."""
+        return tuple(
+            index
+            for index, predictor in enumerate(self.all)
+            if (predictor.role == "model" or self._is_upstream(index))
+            and {
+                "indicator": predictor.about != covariate,
+                "screen": predictor.about in self.scope.downstream,
+                "response": False,
+            }.get(predictor.role, True)
+        )
+
+    def _is_upstream(self, index: int) -> bool:
+        return self.all[index].block.depends_on.isdisjoint(self.scope.downstream)
+
+
+def _further_terms(task: Task[Any], scope: Scope) -> TermList:
+    """The outcome, the offset's and domain's variables, the auxiliaries, and the sources of whatever is incomplete."""
+    spec, codebook = task.request.spec, scope.study.codebook
+    terms = TermList.of([Term((spec.formula.outcome.tree,))])
+    terms += TermList.main_effects(name for part in (spec.offset, spec.domain) if part for name in part.variables)
+    if spec.domain and np.isnan(task.model.domain(scope.study.columns)).any():
+        terms += [Term((spec.domain.tree,))]
+    terms += scope.auxiliary
+    incomplete = TermList.of(term for term in spec.formula.terms + terms if set(term.variables) & set(scope.filled))
+    return terms + TermList.main_effects([*codebook.sources(incomplete.variables, gates=False), *scope.imputers])
+
+
+def _stratum_indicators(strata: Codes, columns: Columns) -> Floats:
+    indicators: Floats = (columns[_STRATUM] == strata[:, None]).T.astype(np.float64)
+    return indicators

@@ -1,0 +1,147 @@
+"""Which rows and variables an analysis imputes, with which imputers, and in which order."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prespec.engine.data.study import Study
+from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, ImputationOptions
+from prespec.engine.stats.arrays import Mask
+from prespec.engine.stats.imputation.imputer import Imputer
+from prespec.engine.task import Task
+from prespec.engine.weighting.pool import Pool, gap_problems
+from prespec.spec_schema.dependencies import ancestry, inputs_of
+from prespec.spec_schema.problems import AnalysisFailure, Problem
+from prespec.spec_schema.terms import TermList
+
+
+def imputation_pool(task: Task[Any]) -> Pool:
+    """Who is eligible (the domain, if it is known for everyone), and who of them took part."""
+    attrition, columns = task.options.attrition, task.study.columns
+    domain = task.model.domain(columns)
+    eligible = np.ones(len(domain), dtype=bool) if np.isnan(domain).any() else domain == 1
+    took_part = task.study.codebook.compile(attrition.responded)(columns) == 1 if attrition else eligible
+    if not (eligible & took_part & (domain != 0)).any():
+        raise AnalysisFailure("No row of the domain took part." if attrition else "No row is in the domain.")
+    return Pool(eligible, eligible & took_part)
+
+
+def imputed_rows(task: Task[Any]) -> Mask:
+    """Those who took part; only those in the domain, if it is known for all of them."""
+    rows, domain = imputation_pool(task).responded, task.model.domain(task.study.columns)
+    return rows if np.isnan(domain[rows]).any() else rows & (domain == 1)
+
+
+def imputation_data_problems(task: Task[Any]) -> Iterator[Problem]:
+    options: ImputationOptions = task.options
+    pool, study = imputation_pool(task), task.study
+    if options.by:
+        yield from gap_problems(task, imputed_rows(task), [options.by], "Groups must be known for every row.", "by")
+    if attrition := options.attrition:
+        hint = "A predictor of taking part must be known for everyone."
+        yield from gap_problems(task, pool.eligible, attrition.predictors.variables, hint, "attrition", "predictors")
+        unknown = pool.eligible & np.isnan(study.codebook.compile(attrition.responded)(study.columns))
+        if unknown.any() and not any(map(study.awaits, attrition.responded.variables)):
+            message = (
+                f"Whether {attrition.responded} is unknown in {unknown.sum():,} rows, first on "
+                f"{study.records.place(unknown)}."
+            )
+            yield task.request.problem(
+                message, "Say what they count as, with is_missing(...).", "attrition", "responded"
+            )
+
+
+@dataclass(frozen=True)
+class Scope:
+    study: Study
+    rows: Mask
+    auxiliary: TermList
+    filled: tuple[str, ...]
+    """Every incomplete variable that the analysis needs, derived ones included."""
+    imputers: dict[str, Imputer]
+    """For each variable to impute, in the order of the visits."""
+    compatible: tuple[str, ...]
+    downstream: frozenset[str]
+    """The outcome, and those of its sources that are not covariates."""
+
+    @classmethod
+    def of(cls, task: Task[Any], rows: Mask, auxiliary: TermList, shifted: Collection[str]) -> "Scope":
+        study, spec = task.study, task.request.spec
+        variables = study.codebook.variables
+        filled = incomplete_ancestry(study, rows, (*spec.variables, *auxiliary.variables))
+        targets = [name for name in filled if not variables[name].derive]
+        covariates = [
+            name for part in (spec.formula.terms, spec.offset, spec.domain) if part for name in part.variables
+        ]
+        downstream = frozenset(ancestry(variables, spec.formula.outcome.variables, gates=False)).difference(
+            ancestry(variables, covariates, gates=False)
+        )
+        curved = _in_curved_terms(task) if task.options.compatible else ()
+        modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
+        compatible = [name for name in targets if name in curved and modelled]
+
+        def rank(name: str) -> tuple[int, int]:
+            stage = 1 if name in compatible else 2 if compatible and name in downstream else 0
+            return stage, int(np.count_nonzero(np.isnan(study.columns[name]) & rows))
+
+        imputers = {}
+        for name in _gates_first(study, sorted(targets, key=rank)):
+            default = (SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS)[variables[name].type]
+            imputers[name] = task.request.imputers[task.options.imputers.get(name, default)]
+        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream)
+
+    def missing(self, name: str) -> Mask:
+        return self.rows & np.isnan(self.study.columns[name])
+
+    def applicable(self, name: str) -> Mask:
+        return self.rows & ~self.study.not_applicable[name] if name in self.study.not_applicable else self.rows
+
+    def donors(self, name: str) -> Mask:
+        return self.applicable(name) & ~np.isnan(self.study.columns[name])
+
+    @property
+    def incomplete(self) -> Mask:
+        rows: Mask = np.any([np.zeros_like(self.rows), *map(self.missing, self.imputers)], axis=0)
+        return rows
+
+
+def incomplete_ancestry(study: Study, rows: Mask, names: Iterable[str]) -> tuple[str, ...]:
+    """The incomplete ones among the names, and the incomplete variables that they follow from, by first use."""
+    found: dict[str, None] = {}
+    pending = list(names)[::-1]
+    while pending:
+        if (name := pending.pop()) not in found and (np.isnan(study.columns[name]) & rows).any():
+            found[name] = None
+            pending += inputs_of(study.codebook.variables[name])[::-1]
+    return tuple(found)
+
+
+def _in_curved_terms(task: Task[Any]) -> tuple[str, ...]:
+    """The sources of the model's interactions, transformations, derived covariates and offset."""
+    spec, variables = task.request.spec, task.study.codebook.variables
+    terms = [term for term in spec.formula.terms if not term.is_plain or variables[term.variables[0]].derive]
+    names = [*TermList.of(terms).variables, *(spec.offset.variables if spec.offset else ())]
+    return task.study.codebook.sources(names, gates=False)
+
+
+def _gates_first(study: Study, targets: list[str]) -> list[str]:
+    """The same order, but with each gate moved to just before the first of its questions, and the rest after it."""
+    variables = study.codebook.variables
+    gates = {name: [gate for gate in targets if gate in ancestry(variables, [name])[1:]] for name in targets}
+    order: dict[str, None] = {}
+
+    def place(name: str) -> None:
+        for gate in gates[name]:
+            if gate not in order:
+                place(gate)
+        if name not in order:
+            order[name] = None
+            for question in targets:
+                if name in gates[question] and set(gates[question]) <= order.keys():
+                    place(question)
+
+    for name in targets:
+        place(name)
+    return list(order)

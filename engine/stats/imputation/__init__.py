@@ -1,0 +1,1 @@
+"""The chained-equations sampler and its imputers: arrays in, arrays out."""

@@ -1,0 +1,121 @@
+"""Imputation of a covariate that is compatible with the analysis model (Bartlett, Seaman, White and Carpenter 2015).
+
+A missing x is drawn in proportion to f(y | x, z) f(x | z). Levels are enumerated. A number is chosen by its likelihood
+among the present value and fresh candidates from f(x | z), which leaves that distribution invariant (iterated
+importance resampling: Andrieu, Doucet and Holenstein 2010). Where y is missing, x comes from f(x | z) alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from prespec.engine.data.columns import Overlay, Rows
+from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.imputation.counts import LogLinear
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.framing import regression_frame, target_frame
+from prespec.engine.stats.imputation.imputer import Conditional
+from prespec.engine.stats.imputation.levels import Enumerable, draw_positions, shifted, softmax
+from prespec.engine.stats.imputation.posterior import Draw
+from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target
+from prespec.engine.stats.imputation.regression import linear_posterior, logistic_posterior
+from prespec.engine.stats.imputation.table import Table
+from prespec.engine.stats.imputation.visits import Visit
+from prespec.engine.stats.links import cumulant_of, mean_of
+
+CANDIDATES = 20
+_ROWS_AT_ONCE = 2_000
+
+
+class CompatibleVisit(Visit):
+    """A delta departs from this draw: the chain of unshifted values is kept aside, and the models are fitted to it."""
+
+    def __init__(self, problem: Problem, table: Table, target: Target, outcome: OutcomeModel) -> None:
+        own = target_frame(problem, table, target, outcome.covariate_predictors, outcome.covariate_rows)
+        super().__init__(target, replace(own, proposes=True))
+        response = table.block_lines[outcome.response].start
+        self.outcome = regression_frame(problem, table, response, outcome.predictors, outcome.known, target.recipients)
+        self.link, self.informed = outcome.link, outcome.known[self.rows]
+        self._log_linear = LogLinear(self.outcome)
+        start = {"identity": linear_posterior, "logit": logistic_posterior}.get(self.link)
+        self.posterior = start(self.outcome) if start else self._log_linear.posterior()
+        position = {line: index for index, line in enumerate(self.outcome.lines)}
+        self._moving = [
+            (
+                block,
+                [
+                    (column, line, position[line])
+                    for column, line in enumerate(table.block_lines[block])
+                    if line in position
+                ],
+            )
+            for block in self.followers
+            if block in outcome.predictors
+        ]
+        self._unshifted: Floats | None = None
+
+    @property
+    def frames(self) -> Sequence[Frame]:
+        return [self.frame, self.outcome]
+
+    def begin(self) -> None:
+        self._unshifted = None
+
+    def __call__(self, rng: Generator, shift: Floats | None) -> None:
+        if self._unshifted is not None:
+            self.write(self._unshifted)
+        conditional, model = self.fitter.conditional(rng, None), self._draw_outcome_model(rng)
+        candidates, log_weights = self._candidates(conditional, rng)
+        still = model.parameters.copy()
+        still[[index for _, columns in self._moving for _, _, index in columns]] = 0
+        base = self.outcome.linear_predictor(still, model.effects)
+        for start in range(0, len(self.rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[part], model)
+        shares = softmax(log_weights)
+        answers = candidates[draw_positions(shares, rng), np.arange(len(self.rows))]
+        if shift is not None:
+            self._unshifted = answers
+            if isinstance(conditional, Enumerable):
+                moved = draw_positions(shifted(shares, shift), rng).astype(float)
+            else:
+                moved = np.clip(answers + shift, *self.target.bounds)
+            answers = np.where(self.settled(self.rows, moved)[1], moved, answers)
+        self.write(answers)
+
+    def _draw_outcome_model(self, rng: Generator) -> Draw:
+        self.posterior.refit()
+        if self.link != "log":
+            return self.posterior.draw(rng)
+        means = self._log_linear.means(self.posterior.mode, self.posterior.effects)
+        return self.posterior.draw(rng, float(((self.outcome.y - means) ** 2).sum() / means.sum()))
+
+    def _candidates(self, conditional: Conditional, rng: Generator) -> tuple[Floats, Floats]:
+        """Values with one line a candidate, and their log weights before the outcome is heard."""
+        if isinstance(conditional, Enumerable):
+            shares = conditional.probabilities()
+            return np.broadcast_to(np.arange(len(shares), dtype=float)[:, None], shares.shape), np.log(shares + 1e-300)
+        fresh = conditional.draw(rng, np.tile(np.arange(len(self.rows)), CANDIDATES))
+        candidates = np.vstack([self.answers, fresh.reshape(CANDIDATES, -1)])
+        return candidates, np.zeros(candidates.shape)
+
+    def _log_likelihoods(self, candidates: Floats, part: slice, base: Floats, model: Draw) -> Floats:
+        rows: Codes = np.tile(self.rows[part], len(candidates))
+        values, possible = self.settled(rows, candidates.ravel())
+        view, eta = Overlay(Rows(self.table, rows), values), np.tile(base, len(candidates))
+        for block, columns in self._moving:
+            computed = self.table.blocks[block].compute(view)
+            for column, line, index in columns:
+                eta += model.parameters[index] * self.table.standardised(line, computed[:, column])
+        eta = eta.reshape(candidates.shape)
+        y = self.table.matrix[self.outcome.response][self.rows[part]]
+        with np.errstate(invalid="ignore"):
+            fit = (
+                -((y - eta) ** 2) / 2
+                if self.link == "identity"
+                else y * eta - cumulant_of(eta, mean_of(eta, self.link), self.link)
+            )
+        fit = np.where(self.informed[part], fit / max(model.sigma**2, 1e-100), 0.0)
+        return np.where(np.isfinite(eta) & np.broadcast_to(possible, rows.shape).reshape(eta.shape), fit, -np.inf)

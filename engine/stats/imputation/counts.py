@@ -1,0 +1,102 @@
+"""Log-linear imputation of a count, with variance m + a m^2: Poisson, or negative binomial if the data are more spread.
+
+Coefficients solve the negative binomial score equations and a is a moment estimate (Breslow 1984).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.kernels import weighted_moments
+from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.quadratic import Quadratic
+from prespec.engine.stats.imputation.regression import NO_CLUSTERS
+from prespec.engine.stats.imputation.table import Selection
+
+LARGEST_LOG_MEAN = 25.0
+_LEAST_SPREAD = 1e-7
+_SPREAD_ROUNDS = 4
+
+
+class LogLinear:
+    """The (quasi-)likelihood of a log-linear model with a given spread a."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.spread = frame, 0.0
+
+    def posterior(self) -> Posterior:
+        start = np.zeros(len(self.frame.lines))
+        start[0] = np.log((self.frame.y.sum() + 0.5) / len(self.frame.donors))
+        return Posterior(self.frame, self, Parameters(start))
+
+    def means(self, parameters: Floats, effects: Floats | None) -> Floats:
+        """The donors' means."""
+        frame = self.frame
+        log_means = frame.predict(parameters, frame.donors)
+        if effects is not None and frame.clusters is not None:
+            log_means += effects[frame.clusters[frame.donors], 0]
+        return np.exp(np.minimum(log_means, LARGEST_LOG_MEAN))
+
+    def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
+        frame, means = self.frame, self.means(parameters, effects)
+        inflation = 1 + self.spread * means
+        clusters = (
+            (NO_CLUSTERS, 0)
+            if effects is None or frame.clusters is None
+            else (frame.clusters[frame.donors], len(effects))
+        )
+        moments = weighted_moments(frame.x(frame.donors), (frame.y - means) / inflation, means / inflation, *clusters)
+        return Quadratic.of_moments(*moments, effects)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial:
+    """Drawn by inversion, which truncates to the bounds and keeps random numbers common across deltas."""
+
+    means: Floats
+    spread: float
+    bounds: tuple[float, float]
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        from scipy.stats import nbinom
+
+        means, (low, high) = self.means[which], self.bounds
+        shape = 1 / self.spread, np.minimum(1 / (1 + self.spread * means), 1 - 1e-16)
+        below = nbinom.cdf(low - 1, *shape) if low > 0 else 0.0
+        above = nbinom.cdf(high, *shape) if high < np.inf else 1.0
+        shares = np.minimum(below + rng.random(len(means)) * (above - below), 1 - 1e-15)
+        values: Floats = np.where(above > 0, np.clip(nbinom.ppf(shares, *shape), low, high), high)
+        return values
+
+
+class CountFitter:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.likelihood = frame, LogLinear(frame)
+        self.posterior = self.likelihood.posterior()
+        self._spread = 0.0, 0.0
+        for _ in range(_SPREAD_ROUNDS):
+            self._refit()
+
+    def _refit(self) -> None:
+        """Refit under the last spread, then estimate the spread and its standard error anew."""
+        self.likelihood.spread = max(self._spread[0], 0.0)
+        self.posterior.refit(force=True)
+        means = self.likelihood.means(self.posterior.mode, self.posterior.effects)
+        rows, weights = len(means), (1 + self.likelihood.spread * means) ** -2
+        excess = (self.frame.y - means) ** 2 * rows / max(rows - len(self.frame.lines), 1) - means
+        scale = weights @ means**2
+        spread = weights @ excess / scale
+        self._spread = float(spread), float(np.linalg.norm(weights * (excess - spread * means**2)) / scale)
+
+    def conditional(self, rng: Generator, shift: Floats | None) -> NegativeBinomial:
+        if not self.frame.static:
+            self._refit()
+        coefficients, effects, _ = self.posterior.draw(rng)
+        means = np.exp(np.minimum(self.frame.linear_predictor(coefficients, effects, shift), LARGEST_LOG_MEAN))
+        return NegativeBinomial(means, max(rng.normal(*self._spread), _LEAST_SPREAD), self.frame.bounds)
+
+    def remarks(self) -> list[str]:
+        return self.posterior.remarks()

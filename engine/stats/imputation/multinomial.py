@@ -1,0 +1,85 @@
+"""Multinomial logistic regression imputation, with one cluster effect for each level but the commonest."""
+
+import numpy as np
+from numpy.random import Generator
+
+from prespec.engine.stats.arrays import Codes, Floats, group_sums
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.levels import Levels, SeenLevels, shifted, softmax
+from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+from prespec.spec_schema.problems import AnalysisFailure
+
+MOST_COEFFICIENTS = 2_000
+_CELLS_AT_ONCE = 500_000
+
+
+class MultinomialFitter:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.seen = frame, SeenLevels(frame)
+        counts = np.bincount(self.seen.codes())
+        self.others = np.delete(np.arange(len(counts)), counts.argmax())
+        start = np.zeros((len(self.others), len(frame.lines)))
+        if start.size > MOST_COEFFICIENTS:
+            raise AnalysisFailure(
+                f"The multinomial model of '{frame.name}' has {start.size:,} coefficients; the limit "
+                f"is {MOST_COEFFICIENTS:,}. "
+                "Merge levels, use fewer predictors, or impute it by cart."
+            )
+        start[:, 0] = np.log(counts[self.others] / counts.max())
+        self.posterior = Posterior(frame, self, Parameters(start.ravel(), predictors=len(start)))
+
+    def conditional(self, rng: Generator, shift: Floats | None) -> Levels:
+        rows = self.frame.recipients
+        if len(self.seen) == 1:
+            return Levels(self.seen.among_all(np.ones((1, len(rows)))))
+        self.posterior.refit()
+        parameters, effects, _ = self.posterior.draw(rng)
+        return Levels(
+            shifted(self.seen.among_all(self._probabilities(self.frame.x(rows), rows, parameters, effects)), shift)
+        )
+
+    def remarks(self) -> list[str]:
+        return self.posterior.remarks() if len(self.seen) > 1 else []
+
+    def _probabilities(self, x: Floats, rows: Codes, parameters: Floats, effects: Floats | None) -> Floats:
+        log_odds = np.zeros((len(self.seen), len(rows)))
+        log_odds[self.others] = parameters.reshape(len(self.others), -1) @ x
+        if effects is not None and self.frame.clusters is not None:
+            log_odds[self.others] += effects[self.frame.clusters[rows]].T
+        return softmax(log_odds)
+
+    def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
+        """Block (k, l) of the information is X' diag(p_k (1[k = l] - p_l)) X."""
+        frame = self.frame
+        x = frame.x(frame.donors)
+        shares = self._probabilities(x, frame.donors, parameters, effects)[self.others]
+        residuals = (self.seen.codes() == self.others[:, None]) - shares
+        clusters = None
+        if effects is not None and frame.clusters is not None:
+            clusters = _cluster_terms(x, shares, residuals, frame.clusters[frame.donors], effects)
+        return Quadratic((residuals @ x.T).ravel(), _information(x, shares), clusters=clusters)
+
+
+def _information(x: Floats, shares: Floats) -> Floats:
+    levels, width = len(shares), len(x)
+    information, own = np.zeros((levels * width, levels * width)), np.zeros((levels * width, width))
+    rows = max(256, _CELLS_AT_ONCE // (levels * width))
+    for start in range(0, x.shape[1], rows):
+        part = x[:, start : start + rows]
+        scaled = (shares[:, None, start : start + rows] * part).reshape(levels * width, -1)
+        information -= scaled @ scaled.T
+        own += scaled @ part.T
+    for start in range(0, levels * width, width):
+        information[start : start + width, start : start + width] += own[start : start + width]
+    return information
+
+
+def _cluster_terms(x: Floats, shares: Floats, residuals: Floats, clusters: Codes, effects: Floats) -> Clusters:
+    count, levels = effects.shape
+    cross = np.empty((count, levels, levels, len(x)))
+    for k in range(levels):
+        for other in range(k + 1):
+            weights = shares[k] * ((k == other) - shares[other])
+            cross[:, k, other] = cross[:, other, k] = group_sums((x * weights).T, clusters, count)
+    return Clusters(group_sums(residuals.T, clusters, count), cross[..., 0], cross.reshape(count, levels, -1), effects)

@@ -1,0 +1,56 @@
+"""Bayesian linear regression imputation (Rubin 1987, p. 167), truncated to the variable's range."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import log_ndtr, ndtri_exp
+
+from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.regression import linear_posterior
+from prespec.engine.stats.imputation.table import Selection
+
+
+@dataclass(frozen=True)
+class Normal:
+    """Normal values inside bounds, rounded if the variable is a count."""
+
+    means: Floats
+    sigma: float
+    bounds: tuple[float, float]
+    whole_numbers: bool
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        means: Floats = self.means[which]
+        low, high = self.bounds
+        if low == -np.inf and high == np.inf:
+            return means + self.sigma * rng.standard_normal(len(means))
+        margin, sigma = 0.5 * self.whole_numbers, max(self.sigma, 1e-100)
+        values: Floats = means + sigma * _truncated(
+            (low - margin - means) / sigma, (high + margin - means) / sigma, rng
+        )
+        return (values.round() if self.whole_numbers else values).clip(low, high)
+
+
+def _truncated(low: Floats, high: Floats, rng: Generator) -> Floats:
+    """Standard normal values between bounds, by inversion in whichever tail keeps the digits."""
+    shares, mirrored = rng.random(len(low)) + 2.0**-54, low > 0
+    shares = np.where(mirrored, 1 - shares, shares)
+    lower, upper = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
+    values = ndtri_exp(upper + np.log(shares + (1 - shares) * np.exp(lower - upper)))
+    return np.where(mirrored, -values, values)
+
+
+class NormalFitter:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.posterior = frame, linear_posterior(frame)
+
+    def conditional(self, rng: Generator, shift: Floats | None) -> Normal:
+        self.posterior.refit()
+        coefficients, effects, sigma = self.posterior.draw(rng)
+        means = self.frame.linear_predictor(coefficients, effects, shift)
+        return Normal(means, sigma, self.frame.bounds, self.frame.whole_numbers)
+
+    def remarks(self) -> list[str]:
+        return []

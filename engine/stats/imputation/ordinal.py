@@ -1,0 +1,67 @@
+"""Proportional-odds imputation: logit P(Y <= k) = c_k - x'b (McCullagh 1980).
+
+The first cut point is 0, and the parameters after the coefficients are the logs of the gaps between cut points, so
+that every draw keeps them in order.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+from prespec.engine.stats.arrays import Floats, group_sums
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative
+from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+
+
+class OrdinalFitter:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.seen, self.width = frame, SeenLevels(frame), len(frame.lines)
+        cuts = logit(np.bincount(self.seen.codes()).cumsum()[:-1] / len(frame.donors))
+        start = np.concatenate([np.zeros(self.width), np.log(np.diff(cuts))])
+        start[0] = -cuts[:1].sum()
+        self.posterior = Posterior(frame, self, Parameters(start, extra=len(start) - self.width))
+
+    def conditional(self, rng: Generator, shift: Floats | None) -> Levels:
+        if len(self.seen) == 1:
+            return Levels(self.seen.among_all(np.ones((1, len(self.frame.recipients)))))
+        self.posterior.refit()
+        parameters, effects, _ = self.posterior.draw(rng)
+        latent = self.frame.linear_predictor(parameters[: self.width], effects, shift)
+        return Levels(self.seen.among_all(from_cumulative(expit(self._cuts(parameters)[1:-1, None] - latent))))
+
+    def remarks(self) -> list[str]:
+        return self.posterior.remarks() if len(self.seen) > 1 else []
+
+    def _cuts(self, parameters: Floats) -> Floats:
+        return np.concatenate([[-np.inf, 0.0], np.exp(parameters[self.width :]).cumsum(), [np.inf]])
+
+    def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
+        """A row between cut points a and b adds log F(b - x'b) + log(1 - F(a - x'b)) + log(1 - exp(a - b))."""
+        frame, codes, cuts = self.frame, self.seen.codes(), self._cuts(parameters)
+        x = frame.x(frame.donors)
+        latent = parameters[: self.width] @ x
+        clusters = None if frame.clusters is None else frame.clusters[frame.donors]
+        if effects is not None:
+            latent += effects[clusters, 0]
+        lower, upper = expit(cuts[codes] - latent), expit(cuts[codes + 1] - latent)
+        lower_density, upper_density = lower * (1 - lower), upper * (1 - upper)
+        residuals, weights = lower + upper - 1, lower_density + upper_density
+
+        gaps = np.exp(parameters[self.width :])
+        steps = np.arange(1, len(gaps) + 1)[:, None]
+        in_lower, in_upper = gaps[:, None] * (codes > steps), gaps[:, None] * (codes >= steps)
+        odds, counts = 1 / np.expm1(gaps), np.bincount(codes)[1:-1]
+        cross = -(in_lower * lower_density + in_upper * upper_density)
+        gap_score = in_upper @ (1 - upper) - in_lower @ lower + counts * odds * gaps
+        gap_information = (in_lower * lower_density) @ in_lower.T + (in_upper * upper_density) @ in_upper.T
+        gap_information += np.diag(counts * odds * (1 + odds) * gaps**2)
+
+        rooted, mixed = x * np.sqrt(weights), cross @ x.T
+        information = np.block([[rooted @ rooted.T, mixed.T], [mixed, gap_information]])
+        quadratic = Quadratic(np.concatenate([x @ residuals, gap_score]), information)
+        if effects is not None and clusters is not None:
+            sums = group_sums(np.vstack([x * weights, cross, residuals]).T, clusters, len(effects))
+            quadratic.clusters = Clusters(sums[:, -1:], sums[:, :1, None], sums[:, None, :-1], effects)
+        return quadratic

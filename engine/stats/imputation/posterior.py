@@ -1,0 +1,165 @@
+"""Proper parameter draws: the normal approximation to a regression's posterior, with optional cluster effects.
+
+For a linear model the draw is exact under the prior 1/sigma. Other models give each coefficient the log-F(1, 1) prior
+of Greenland and Mansournia (2015), worth half an event and half a non-event, which keeps it finite under perfect
+prediction.
+"""
+
+from dataclasses import dataclass
+from math import exp, sqrt
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg.lapack import dtrtri, dtrtrs
+
+from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.imputation.cluster_variance import ClusterVariance
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.quadratic import Quadratic, Solution
+from prespec.spec_schema.problems import AnalysisFailure, listed
+
+MODE_ERROR = 0.05
+"""The error allowed in the mode, in standard errors."""
+_TRUSTED_REACH = 0.25
+_LONGEST_REACH = 3.0
+_NEWTON_STEPS = 200
+_VARIANCE_ROUNDS = 10
+_SETTLED_LOG_VARIANCE = 0.5
+
+
+class Likelihood(Protocol):
+    """A concave log likelihood of the frame's donors."""
+
+    def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
+        """Its derivatives at these parameters and cluster effects, for the table as it now stands."""
+
+
+class Draw(NamedTuple):
+    parameters: Floats
+    effects: Floats | None
+    """One row a cluster."""
+    sigma: float
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """How a likelihood's parameters are laid out: `predictors` sets of the frame's coefficients, then `extra` more."""
+
+    start: Floats
+    predictors: int = 1
+    extra: int = 0
+    linear: bool = False
+
+
+class Posterior:
+    """Keeps an anchor near the mode from sweep to sweep, so that one Newton step usually reaches the mode.
+
+    A step of d standard errors that moves the linear predictor by `reach` misses the mode by about d * reach / 2
+    standard errors. The anchor moves only while that exceeds `MODE_ERROR`.
+    """
+
+    def __init__(self, frame: Frame, likelihood: Likelihood, layout: Parameters) -> None:
+        self.frame, self.likelihood, self.layout = frame, likelihood, layout
+        self.anchor = layout.start
+        self.extent = np.append(np.tile(frame.table.extent[frame.lines], layout.predictors), np.ones(layout.extra))
+        self.prior_weight = np.append(np.full(len(self.anchor) - layout.extra, 0.5), np.zeros(layout.extra))
+        self.effects = None if frame.clusters is None else np.zeros((frame.clusters.max() + 1, layout.predictors))
+        self.cluster_variance = 0.1
+        self.residual_df = len(frame.donors) - len(self.anchor) if layout.linear else None
+        self._fit: tuple[Quadratic, Solution, ClusterVariance | None] | None = None
+        self._prior = self._prior_derivatives()
+
+    @property
+    def mode(self) -> Floats:
+        return self.anchor + (self._fit or self.refit())[1].step
+
+    def refit(self, force: bool = False) -> tuple[Quadratic, Solution, ClusterVariance | None]:
+        """Fit the table as it now stands. With clusters, alternate between the mode and their variance."""
+        if self._fit and self.frame.static and not force:
+            return self._fit
+        variance = None
+        for _ in range(_VARIANCE_ROUNDS):
+            quadratic, solution = self._climb()
+            if self.effects is None:
+                break
+            variance = ClusterVariance(quadratic, self.residual_df)
+            moved = abs(variance.mean_log - np.log(self.cluster_variance))
+            self.cluster_variance = exp(variance.mean_log)
+            if moved < _SETTLED_LOG_VARIANCE:
+                break
+        if solution.pinned:
+            self.frame.events["a predictor became collinear with others and kept its last coefficient"] += 1
+        self._fit = quadratic, solution, variance
+        return self._fit
+
+    def draw(self, rng: Generator, dispersion: float = 1.0) -> Draw:
+        """Draw from the latest fit, whose variance `dispersion` multiplies."""
+        quadratic, solution, variance = self._fit or self.refit()
+        if variance:
+            drawn_variance = variance.draw(rng)
+            solution = quadratic.solve(drawn_variance)
+        if self.residual_df:
+            dispersion = max(quadratic.squares - solution.gain, 0.0) / rng.chisquare(self.residual_df)
+        sigma = sqrt(dispersion)
+        noise = dtrtrs(solution.factor, rng.standard_normal(len(self.anchor)), lower=1, trans=1)[0]
+        step = solution.step + sigma * noise
+        effects = quadratic.draw_effects(step, drawn_variance, sigma, rng) if variance else None
+        return Draw(self.anchor + step, effects, sigma)
+
+    def remarks(self) -> list[str]:
+        """Name the coefficients whose posterior variance exceeds 1: there the prior holds them, more than the data."""
+        if self.layout.linear:
+            return []
+        inverse = np.tril(dtrtri((self._fit or self.refit())[1].factor, lower=1)[0])
+        variances = (inverse**2).sum(axis=0)[: len(self.anchor) - self.layout.extra]
+        weak = variances.reshape(self.layout.predictors, -1).max(axis=0, initial=0) > 1
+        names = listed(name for name, flagged in zip(self.frame.column_names, weak, strict=True) if flagged)
+        return [f"Perfect prediction or sparse data in {names}: a weak prior stabilised the fit."] if names else []
+
+    def _prior_derivatives(self) -> tuple[Floats, Floats]:
+        slope = np.tanh(self.anchor / 2)
+        return -self.prior_weight * slope, self.prior_weight / 2 * (1 - slope * slope)
+
+    def _move(self, step: Floats, effects_step: Floats | None) -> None:
+        self.anchor = self.anchor + step
+        if self.effects is not None:
+            self.effects = self.effects + effects_step
+        self._prior = self._prior_derivatives()
+
+    def _climb(self) -> tuple[Quadratic, Solution]:
+        """Newton's method, with long steps cut short and steps that overshoot halved."""
+        last: tuple[Floats, Floats | None, float] | None = None
+        for attempt in range(_NEWTON_STEPS):
+            quadratic = self.likelihood.expand(self.anchor, self.effects)
+            if not self.layout.linear:
+                quadratic = quadratic.with_prior(*self._prior)
+                if last and quadratic.slope(last[0], last[1], self.cluster_variance) < -last[2] / 2:
+                    last = last[0] / 2, None if last[1] is None else last[1] / 2, last[2] / 2
+                    self._move(-last[0], None if last[1] is None else -last[1])
+                    continue
+            solution = quadratic.solve(self.cluster_variance)
+            effects_step = quadratic.effects_step(solution.step, self.cluster_variance)
+            decrement = quadratic.slope(solution.step, effects_step, self.cluster_variance)
+            share = self._share_to_take(quadratic, solution.step, effects_step, decrement)
+            if not share or (self.layout.linear and attempt == 2):
+                return quadratic, solution
+            last = share * solution.step, None if effects_step is None else share * effects_step, share * decrement
+            self._move(last[0], last[1])
+        raise AnalysisFailure(
+            f"The imputation model of '{self.frame.name}' did not converge. Give it fewer predictors."
+        )
+
+    def _share_to_take(
+        self, quadratic: Quadratic, step: Floats, effects_step: Floats | None, decrement: float
+    ) -> float:
+        """How much of the step to move the anchor by; none if the step can be trusted as it is."""
+        if self.layout.linear:  # The step is exact, but a far anchor would lose digits of the residual variance.
+            return float(decrement > quadratic.squares / 2)
+        distance = sqrt(max(decrement, 0.0))
+        reach = max((np.abs(step) * self.extent).max(), distance * sqrt(3 / quadratic.information[0, 0]))
+        if effects_step is not None:
+            reach = max(reach, np.abs(effects_step).max())
+        if reach <= _TRUSTED_REACH and distance * reach / 2 <= MODE_ERROR:
+            return 0.0
+        return float(min(1.0, _LONGEST_REACH / reach))

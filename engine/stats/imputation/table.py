@@ -1,0 +1,140 @@
+"""The sampler's working data: every variable that changes and every predictor column, in one matrix."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from prespec.engine.data.columns import Columns, Overlay, Rows, row_count
+from prespec.engine.stats.arrays import Codes, Floats
+from prespec.spec_schema.problems import AnalysisFailure
+
+Selection = Codes | slice
+
+INTERCEPT = 0
+EVERY = slice(None)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns that are computed together, row by row, from variables."""
+
+    label: str
+    names: tuple[str, ...]
+    compute: Callable[[Columns], Floats]
+    """Gives a matrix with one row a data row and one column a name."""
+    depends_on: frozenset[str] = frozenset()
+    """The variables that it follows, directly or through others."""
+    raw: bool = False
+    """Whether it is a response, which is kept as it is."""
+
+
+@dataclass(frozen=True)
+class Plain:
+    """Computes the block that is one variable as it stands."""
+
+    name: str
+
+    def __call__(self, columns: Columns) -> Floats:
+        return columns[self.name][:, None]
+
+
+@dataclass
+class Journal:
+    """The cells overwritten since a regression last looked: a line of the table, its rows, and their old values."""
+
+    capacity: int
+    entries: list[tuple[int, Codes, Floats]] = field(default_factory=list)
+    cells: int = 0
+
+    @property
+    def overflowed(self) -> bool:
+        return self.cells > self.capacity
+
+    def record(self, line: int, rows: Codes, old: Floats) -> None:
+        self.cells += len(rows)
+        if self.cells <= self.capacity:
+            self.entries.append((line, rows, old))
+
+    def clear(self) -> None:
+        self.entries, self.cells = [], 0
+
+
+class Table(Mapping[str, Floats]):
+    """One line for the intercept, one for each changing variable, and one for each column of each block.
+
+    Predictors are centred, and scaled by their standard deviation unless they hold only 0 and 1.
+    """
+
+    def __init__(self, fixed: Columns, changing: dict[str, Floats], blocks: Sequence[Block], compiled: bool) -> None:
+        self.fixed, self.blocks, self.compiled = fixed, tuple(blocks), compiled
+        self.line_of = {name: line for line, name in enumerate(changing, start=1)}
+        ends = list(accumulate([1 + len(changing), *(len(block.names) for block in blocks)]))
+        self.block_lines = [range(start, end) for start, end in pairwise(ends)]
+        self.names = ["Intercept", *changing, *(name for block in blocks for name in block.names)]
+        self.matrix = np.ones((ends[-1], row_count(fixed)))
+        self.centre, self.scale, self.extent = np.zeros(ends[-1]), np.ones(ends[-1]), np.ones(ends[-1])
+        """`extent` is how far out a line's influential values lie: the root of its fourth moment over its second."""
+        self.journals: list[list[Journal]] = [[] for _ in self.names]
+        for name, values in changing.items():
+            self.matrix[self.line_of[name]] = values
+        for block, lines in zip(blocks, self.block_lines, strict=True):
+            self.matrix[lines.start : lines.stop] = computed = block.compute(self).T
+            if not np.isfinite(computed).all():
+                cause = "a division by zero, or the log or root of too low a number"
+                raise AnalysisFailure(f"{block.label} cannot be worked out for every row: {cause}.")
+            for line in () if block.raw else lines:
+                self._standardise(line)
+
+    def _standardise(self, line: int) -> None:
+        values = self.matrix[line]
+        if values.min() == values.max():
+            self.centre[line], values[:] = values[0], 0.0
+            return
+        self.centre[line] = values.mean()
+        self.scale[line] = 1.0 if np.all((values == 0) | (values == 1)) else values.std()
+        values[:] = self.standardised(line, values)
+        squares = values**2
+        self.extent[line] = np.sqrt(squares @ squares / squares.sum())
+
+    def standardised(self, line: int, values: Floats) -> Floats:
+        result: Floats = (values - self.centre[line]) / self.scale[line]
+        return result
+
+    def __getitem__(self, name: str) -> Floats:
+        values: Floats = self.matrix[self.line_of[name]] if name in self.line_of else self.fixed[name]
+        return values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fixed)
+
+    def __len__(self) -> int:
+        return len(self.fixed)
+
+    def lines_of(self, blocks: Sequence[int]) -> Codes:
+        """The intercept's line, then those of the blocks."""
+        return np.array([INTERCEPT, *(line for block in blocks for line in self.block_lines[block])], dtype=np.intp)
+
+    def write(self, rows: Codes, values: dict[str, Floats], blocks: Sequence[int]) -> None:
+        """Store new values of some variables in these rows, and work the blocks out again there."""
+        for name, new in values.items():
+            self._overwrite(self.line_of[name], rows, new)
+        view = Overlay(Rows(self, rows), values)
+        for index in blocks:
+            computed = self.blocks[index].compute(view)
+            for column, line in enumerate(self.block_lines[index]):
+                self._overwrite(line, rows, self.standardised(line, computed[:, column]))
+
+    def _overwrite(self, line: int, rows: Codes, new: Floats) -> None:
+        cells = self.matrix[line]
+        if journals := self.journals[line]:
+            old = cells[rows]
+            for journal in journals:
+                journal.record(line, rows, old)
+        cells[rows] = new
+
+
+def as_slice(rows: Codes) -> Selection:
+    """Ascending rows as a slice if they have no gap, which numpy reads without copying."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else rows

@@ -1,0 +1,73 @@
+"""Run a NARFCS analysis: at the stated deltas, along any grid, and at delta 0."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from prespec.engine.api import Refusal, Result
+from prespec.engine.api.numeric import Task
+from prespec.engine.api.sampler import Imputation, converged_runs, prepare_imputation
+from prespec.plugins.narfcs.deltas import CALIBRATION_IMPUTATIONS, Delta, calibrated, stated_deltas
+from prespec.plugins.narfcs.options import NarfcsOptions
+from prespec.plugins.narfcs.report import Outcome, narfcs_result
+from prespec.plugins.narfcs.steps import run_steps
+
+CHECKED_CHAINS = 20
+"""Under a random delta, this many chains at its centre show whether the sweeps suffice."""
+_ROOT_EVALUATIONS = 30
+
+
+def analyse(task: Task[NarfcsOptions]) -> Result:
+    options, deltas = task.options, stated_deltas(task)
+    shifts, centres = [delta.shift for delta in deltas], [delta.centre for delta in deltas]
+    imputation = prepare_imputation(
+        task, shifts, centres, indicators=options.indicators, chains=_further_chains(options)
+    )
+    _require_shiftable(imputation)
+    deltas = calibrated(imputation, deltas)
+    centre, zero = tuple(delta.centre for delta in deltas), (0.0,) * len(deltas)
+    gridded = not task.estimates_only and any(delta.prior.grid for delta in deltas)
+    grid = list(product(*(d.prior.grid.values if d.prior.grid else [d.centre] for d in deltas))) if gridded else []
+    outcomes = _outcomes(imputation, deltas, list(dict.fromkeys([centre, *grid])))
+    if task.estimates_only:
+        return Result(imputation.rows_used, outcomes[centre].findings)
+    if zero in outcomes and not options.is_random:
+        at_zero = outcomes[zero].run
+    else:
+        [at_zero] = converged_runs(
+            imputation, [zero], imputation.count(None if options.is_random else options.imputations)
+        )
+    return narfcs_result(imputation, deltas, outcomes[centre], [outcomes[point] for point in grid], at_zero)
+
+
+def _outcomes(
+    imputation: Imputation, deltas: Sequence[Delta], points: Sequence[tuple[float, ...]]
+) -> dict[tuple[float, ...], Outcome]:
+    task, outcomes = imputation.task, {}
+    count = imputation.count(CHECKED_CHAINS if task.options.is_random else task.options.imputations)
+    for point, run in zip(points, converged_runs(imputation, points, count), strict=True):
+        if task.options.is_random:
+            steps = run_steps(imputation, deltas, point, run.sweeps)
+            outcomes[point] = Outcome(steps.findings(task.model, task.confidence), run, steps)
+        else:
+            outcomes[point] = Outcome(run.findings(imputation), run, None)
+    return outcomes
+
+
+def _further_chains(options: NarfcsOptions) -> int:
+    """Roughly how many chains the analysis runs."""
+    at_each_point = (
+        (options.steps * (options.imputations or 1)) if options.is_random else options.imputations or CHECKED_CHAINS
+    )
+    calibrations = sum(prior.calibrate is not None for prior in options.priors)
+    return options.grid_points * at_each_point + calibrations * _ROOT_EVALUATIONS * CALIBRATION_IMPUTATIONS
+
+
+def _require_shiftable(imputation: Imputation) -> None:
+    request, scope = imputation.task.request, imputation.scope
+    for name in request.options.delta:
+        if name not in scope.imputers:
+            message = f"The analysis needs no imputed value of '{name}', so its delta would do nothing."
+            raise Refusal(request.problem(message, "Add it to 'auxiliary', or remove the delta.", "delta", name))
+        if name in scope.compatible and request.plan.variables[name].type == "count":
+            message = f"The count '{name}' is in an interaction or a curve, and cannot be both shifted and compatible."
+            raise Refusal(request.problem(message, "Declare it continuous, or set compatible: false.", "delta", name))
