@@ -12,7 +12,7 @@ from prespec.engine.fallbacks import fallback_chain
 from prespec.engine.method import Method
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.result import Result
-from prespec.engine.supply import running_order, suppliers_of, variables_used
+from prespec.engine.supply import running_order, suppliers_of
 from prespec.engine.task import Task, Workbench
 from prespec.spec_schema.problems import AnalysisFailure, Problem, Refusal, did_you_mean
 
@@ -39,7 +39,7 @@ def check_analyses(checked: CheckedPlan, bench: Workbench, names: Iterable[str])
     """Refuse what the methods can see to be wrong with the data, before any time is spent."""
     problems: list[Problem] = []
     for name in names:
-        if any(map(bench.study.awaits, variables_used(checked.requests[name]))):
+        if any(map(bench.study.awaits, suppliers_of(checked.requests[name]))):
             continue  # it is checked once its supplier has run
         try:
             problems += checked.method(name).check_data(Task(checked.requests[name], bench))

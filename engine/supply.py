@@ -28,8 +28,8 @@ def variables_used(request: Request[Any]) -> tuple[str, ...]:
 
 def suppliers_of(request: Request[Any]) -> dict[str, str]:
     """For each supplied variable that an analysis uses, the analysis that supplies it."""
-    variables = request.plan.variables
-    return {name: supplier for name in variables_used(request) if (supplier := variables[name].supplied_by)}
+    supplied = {name: v.supplied_by for name, v in request.plan.variables.items() if v.supplied_by}
+    return {name: supplied[name] for name in variables_used(request) if name in supplied} if supplied else {}
 
 
 def running_order(requests: Requests, names: Iterable[str]) -> list[str]:
@@ -84,8 +84,6 @@ def _circular_uses(request: Request[Any], requests: Requests, methods: Mapping[s
 
     Weights built on it are infinite or meaningless, and an imputation model would have to extrapolate along it.
     """
-    if not request.model_name:
-        return
     variables = request.plan.variables
     used = [name for name in sources(variables, variables_used(request)) if not variables[name].supplied_by]
     for variable, name in suppliers_of(request).items():

@@ -72,7 +72,7 @@ def test_the_likelihood_and_the_summaries_follow_from_the_data(found):
     joint = missed @ np.log(p) + ~missed @ np.log(1 - p) + np.log(found["shares"])
     assert found["fits"][2]["loglik"] == pytest.approx(logsumexp(joint, axis=1).sum(), abs=0.1)
     assert found["share_missing"]["items"]["third_quartile"] == pytest.approx(np.quantile(rate, 0.75))
-    assert found["share_missing"]["people"]["max"] == missed.mean(axis=1).max()
+    assert found["share_missing"]["records"]["max"] == missed.mean(axis=1).max()
 
 
 def test_weakly_separated_classes_reach_the_best_of_many_random_starts():

@@ -17,5 +17,5 @@ class FimlOptions(Options):
     select: Select | None = None
     """Let the data choose further auxiliaries: predictors of the outcome or, if that is complete, of the term that
     is most often missing."""
-    max_iterations: Annotated[Integer, Field(ge=1, le=100_000)] = 1_000
+    max_iterations: Annotated[Integer, Field(ge=1, le=100_000)] = 5_000
     """The analysis fails if the likelihood has not converged after this many accelerated EM iterations."""

@@ -65,14 +65,12 @@ class LatentClasses(Method[LcaOptions]):
             "classes",
             1,
             f"The number of classes is that with the smallest BIC among solutions in which every class holds at least "
-            f"{100 * options.min_share:g}% of people.",
+            f"{100 * options.min_share:g}% of records.",
         )
 
     def intent(self, request: Request[LcaOptions]) -> str:
         options = request.options
-        words = (
-            f"We will group people by the items that they missed, with mixtures of {options.classes} latent classes."
-        )
+        words = f"We will group the records by the items missed, with mixtures of {options.classes} latent classes."
         if options.predictors is not None:
             terms = terms_in_words(request.plan, options.predictors)
             words += f" We will estimate prevalence ratios of being in the least-missing class for {terms}."

@@ -90,14 +90,14 @@ def _solution(task: Task[LcaOptions], items: Items, fit: Fit) -> dict[str, Any]:
 
 
 def _supplied(items: Items, chosen: Fit | None) -> dict[str, Supplied]:
-    share = Variable(type="continuous", label="Share of items missed")
+    share = Variable(type="continuous", label="share of items missed")
     supplied = {"share_missed": Supplied(share, items.share_missed[items.pattern])}
     if chosen:
         home = chosen.home[items.pattern].astype(np.float64)
         levels = {str(number): str(number) for number in range(1, chosen.classes + 1)}
-        classes = Variable.model_construct(type="categorical", levels=levels, label="Class of missed items")
+        classes = Variable.model_construct(type="categorical", levels=levels, label="class of missed items")
         supplied["class"] = Supplied(classes, home)
-        least = Variable(type="binary", label="In the least-missing class")
+        least = Variable(type="binary", label="being in the least-missing class")
         supplied["least_missing"] = Supplied(least, (home == 0).astype(np.float64))
     return supplied
 
@@ -110,11 +110,13 @@ def _with_predictors(task: Task[LcaOptions], result: Result, predictors: TermLis
     plan = task.request.plan
     methods = (
         f"{result.methods} Prevalence ratios of being in the least-missing class came from a Poisson regression on "
-        f"{terms_in_words(plan, predictors)}, in the {rows:,} people who had them all, with classes taken as known. "
+        f"{terms_in_words(plan, predictors)}, in the {rows:,} records that had them all, with classes taken as known. "
         f"{variance_in_words(plan)}"
     )
     lacking = task.study.rows - rows
-    warning = f"The prevalence ratios leave out {lacking:,} people who lack a predictor, and who may miss more items."
+    warning = (
+        f"The prevalence ratios leave out {lacking:,} records that lack a predictor, which may also miss more items."
+    )
     warnings = [*result.warnings, *([warning] if lacking else [])]
     details = {**result.details, "predictor_rows": rows}
     return replace(result, findings=findings, methods=methods, warnings=warnings, details=details)
@@ -123,20 +125,20 @@ def _with_predictors(task: Task[LcaOptions], result: Result, predictors: TermLis
 def _headline(chosen: Fit) -> str:
     shares = listed(f"{share:.0%}" for share in chosen.shares)
     means = listed(f"{mean:.1%}" for mean in chosen.probabilities.mean(axis=0))
-    return f"People fell into {in_classes(chosen)} ({shares}), who missed on average {means} of the items."
+    return f"The records fell into {in_classes(chosen)} ({shares}), with on average {means} of the items missed."
 
 
 def _methods(task: Task[LcaOptions], items: Items, fits: Fits) -> str:
     options, design = task.options, task.request.plan.design
     weighted = ", with sampling weights rescaled to mean 1" if design and design.weights else ""
     sentences = [
-        f"We grouped {task.study.rows:,} people by which of {len(items.names):,} items they missed, using mixtures of "
+        f"We grouped {task.study.rows:,} records by which of {len(items.names):,} items were missed, using mixtures of "
         f"independent Bernoulli items with {options.classes} latent classes (Barnett et al. 2017){weighted}.",
         "Items that did not apply were not counted as missed." if task.study.not_applicable else "",
         f"Each model was fitted by EM, from {fits.searches} independent search{'es' if fits.searches > 1 else ''} that "
         "split, merged and regrew classes.",
         "We chose the smallest Bayesian information criterion (BIC) among solutions in which every class held at least "
-        f"{100 * options.min_share:g}% of people, and assigned people to their most probable class.",
+        f"{100 * options.min_share:g}% of records, and assigned each record to its most probable class.",
         f"The chosen solution was reached by {fits.found_by} of the searches." if fits.chosen else "",
     ]
     return " ".join(filter(None, sentences))

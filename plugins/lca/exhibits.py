@@ -11,16 +11,17 @@ from prespec.plugins.lca.profiles import LEAST_EXCESS, ODDS_MULTIPLE, certainty,
 
 PANELS_PER_FIGURE = 6
 HISTOGRAM_BINS = 20
-MOST_RUNS_PER_CLASS = 8
+RUNS_SHOWN = 36
+"""Shared among the classes."""
 _ORDER = "Item, in questionnaire order"
 _MISSED = "Probability of missing"
 
 
 def spread_table(items: Items, spreads: Mapping[str, Mapping[str, float]]) -> Table:
     titles = ("Minimum", "First quartile", "Median", "Mean", "Third quartile", "Maximum")
-    counts = {"items": len(items.names), "people": len(items.pattern)}
+    counts = {"items": len(items.names), "records": len(items.pattern)}
     return Table(
-        "The share missing, for items and for people.",
+        "The share missing, for items and for records.",
         [Column("Unit"), Column("Number", "integer"), *(Column(f"{title} (%)", "number") for title in titles)],
         [(unit.title(), counts[unit], *(100 * share for share in spread.values())) for unit, spread in spreads.items()],
     )
@@ -73,7 +74,7 @@ def chosen_blocks(items: Items, fit: Fit, bandwidth: float, shown: Sequence[int]
         blocks.append(
             Paragraph(
                 f"The most probable class had a mean probability of {sure['mean']:.3f}. It was above 0.90 for "
-                f"{sure['above_90']:.1%} of people and above 0.99 for {sure['above_99']:.1%}. "
+                f"{sure['above_90']:.1%} of records and above 0.99 for {sure['above_99']:.1%}. "
                 f"The relative entropy was {fit.entropy:.3f}."
             )
         )
@@ -109,8 +110,8 @@ def _classes_table(items: Items, fit: Fit, shown: Sequence[int]) -> Table:
         figures = np.round([profile.mean(), profile.min(), profile.max(), sure[k]], 4).tolist()
         rows.append((k + 1, int(fit.sizes[k]), float(fit.shares[k]), *(figures if k in shown else [None] * 4)))
     titles = ("Mean probability of missing", "Lowest", "Highest", "Mean certainty")
-    columns = [Column("Class", "integer"), Column("People", "count"), Column("Share", "share")]
-    note = "People are counted in their most probable class. Lowest and highest are over the items."
+    columns = [Column("Class", "integer"), Column("Records", "count"), Column("Share", "share")]
+    note = "Records are counted in their most probable class. Lowest and highest are over the items."
     caption = f"The {in_classes(fit)}, least missing first."
     return Table(caption, columns + [Column(title, "number") for title in titles], rows, note)
 
@@ -128,7 +129,7 @@ def _profile_figures(fit: Fit, classes: Sequence[int], bandwidth: float) -> list
     means = ", ".join(f"{fit.probabilities[:, k].mean():.3f} in class {k + 1}" for k in classes)
     return [
         Figure(
-            f"Each item's probability of being missed, with a kernel smooth (bandwidth {bandwidth:.3g} items).",
+            f"Each item's probability of being missed, with a kernel smooth (bandwidth in items: {bandwidth:.3g}).",
             f"The probability of missing along the questionnaire. Its mean is {means}.",
             profiles,
         ),
@@ -140,9 +141,10 @@ def _runs_block(items: Items, fit: Fit, shown: Sequence[int]) -> Block:
     runs, rows = [run for run in standing_out(items, fit) if run.in_class - 1 in shown], []
     if not runs:
         return Paragraph("No item stands out in any of these classes.")
+    most = max(RUNS_SHOWN // len(shown), 2)
     for k in shown:
         own = [run for run in runs if run.in_class == k + 1]
-        largest = sorted(own, key=lambda run: -run.probability * len(run.items))[:MOST_RUNS_PER_CLASS]
+        largest = sorted(own, key=lambda run: -run.probability * len(run.items))[:most]
         for run in sorted(largest, key=lambda run: run.first):
             places = dict.fromkeys([run.first, run.last])
             names = " to ".join(items.labels[place - 1] for place in places)
@@ -156,5 +158,5 @@ def _runs_block(items: Items, fit: Fit, shown: Sequence[int]) -> Block:
         f"probability is {LEAST_EXCESS:g} above it, and chance is an unlikely explanation."
     )
     if len(rows) < len(runs):
-        note += f" Only each class's {MOST_RUNS_PER_CLASS} largest runs are shown; results.json lists all."
+        note += f" Only each class's {most} largest runs are shown; results.json lists all."
     return Table(f"Items and runs of items that stand out in the {in_classes(fit)}.", columns, rows, note)

@@ -41,7 +41,7 @@ class LcaOptions(Options):
     classes: ClassRange = Field(default_factory=lambda: ClassRange.model_validate({}))
     """The numbers of classes to fit."""
     min_share: Annotated[float, Field(ge=0, le=0.5)] = 0.01
-    """A solution can be chosen only if each class holds at least this share of the people."""
+    """A solution can be chosen only if each class holds at least this share of the records."""
     predictors: Terms | None = None
     """Terms for the prevalence ratios of being in the least-missing class."""
     searches: Annotated[Integer, Field(ge=1, le=1_000)] = 4

@@ -31,12 +31,12 @@ class Run:
 
 
 def spread_of_missing(items: Items) -> dict[str, dict[str, float]]:
-    """The share missed, over items and over people (Barnett et al. 2017, table 1), weighted."""
+    """The share missed, over items and over records (Barnett et al. 2017, table 1), weighted."""
     weights, quartiles = items.patterns.weights, np.linspace(0, 1, 5)
     by_item, by_person = items.patterns.by_item @ weights / weights.sum(), items.share_missed
     spreads = {
         "items": np.quantile(by_item, quartiles),
-        "people": np.quantile(by_person, quartiles, weights=weights, method="inverted_cdf"),
+        "records": np.quantile(by_person, quartiles, weights=weights, method="inverted_cdf"),
     }
     return {
         unit: dict(zip(SPREAD, np.insert(spread, 3, by_item.mean()).tolist(), strict=True))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Floats, fit_glm, require_estimable
@@ -57,19 +57,26 @@ def fit_powers(waves: Waves, outcome: str, predictor: str) -> tuple[MixedFit, li
     panel, ones = waves.panel, np.ones((len(waves.shares), 1))
     weights, line = panel.weights[panel.person], np.column_stack([ones, waves.shares])
     require_estimable(fit_glm(line, panel.outcome, "logit", weights), line, weights, ["Intercept", predictor], outcome)
-    level = logit(np.average(panel.outcome, weights=weights))
-    null = fit_random_intercept(panel, ones, np.array([level, float(waves.repeated)]))
+    null = fit_random_intercept(panel, ones, _start(waves, ones, 1.0))
     _require_converged(null, "without the share")
-    sd = max(abs(null.parameters[1]), LEAST_STARTING_SD) if waves.repeated else 0
-    start, fits = np.array([null.parameters[0], 0, sd]), []
+    fit, fits = null, []
     for power in POWERS:
         values = transformed(waves.shares, waves.shift, power)
         centre = np.median(values)
         scale = np.sqrt(np.average((values - centre) ** 2, weights=weights))
-        fit = fit_random_intercept(panel, np.column_stack([ones, (values - centre) / scale]), start)
+        x = np.column_stack([ones, (values - centre) / scale])
+        fit = fit_random_intercept(panel, x, _start(waves, x, abs(fit.parameters[-1])))
         _require_converged(fit, f"with the power {power:g}")
         fits.append(PowerFit(power, waves.shift, fit, np.array([[1, -centre / scale, 0], [0, 1 / scale, 0]])))
     return null, fits
+
+
+def _start(waves: Waves, x: Floats, sd: float) -> Floats:
+    """Ordinary logistic regression, with its attenuation by the random intercept undone (Zeger et al. 1988)."""
+    sd = max(sd, LEAST_STARTING_SD) if waves.repeated else 0.0
+    plain = fit_glm(x, waves.panel.outcome, "logit", waves.panel.weights[waves.panel.person])
+    coefficients = plain.coefficients if plain.runaway is None else np.zeros(x.shape[1])
+    return np.append(coefficients * np.sqrt(1 + 0.346 * sd**2), sd)
 
 
 def _require_converged(fit: MixedFit, which: str) -> None:

@@ -6,12 +6,12 @@ posterior mean of the score at each node, and the Hessian is the mean Hessian pl
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
-from prespec.engine.api.numeric import Codes, Floats
+from prespec.engine.api.numeric import Codes, Floats, mean_of
 
 NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(25)
 NODE_WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
@@ -19,7 +19,7 @@ MAX_ITERATIONS = 100
 MAX_HALVINGS = 30
 MAX_SD = 10.0
 """Beyond this, people hardly ever change their answer, and neither the data nor 25 nodes can tell values apart."""
-DECREMENT_PER_PERSON = 1e-13
+DECREMENT_PER_PERSON = 1e-12
 SLACK_PER_PERSON = 1e-10
 
 
@@ -36,6 +36,11 @@ class Panel:
         """Multiplying by this sums each person's rows."""
         rows = len(self.person)
         return sparse.csr_array((np.ones(rows), (self.person, np.arange(rows))))
+
+    def summing(self, values: Floats) -> sparse.csr_array:
+        """The same, with each row first multiplied by its value."""
+        ones = self.by_person
+        return sparse.csr_array((np.ascontiguousarray(values), ones.indices, ones.indptr), shape=ones.shape)
 
 
 @dataclass(frozen=True)
@@ -71,13 +76,15 @@ def fit_random_intercept(panel: Panel, x: Floats, start: Floats) -> MixedFit:
         scales = np.sqrt(np.abs(information.diagonal()) + 1e-300)
         curvatures, axes = np.linalg.eigh(information / np.outer(scales, scales))
         step = axes @ (axes.T @ (gradient / scales) / np.maximum(np.abs(curvatures), 1e-12)) / scales
-        if gradient @ step < DECREMENT_PER_PERSON * people:
+        decrement = gradient @ step
+        if decrement < DECREMENT_PER_PERSON * people:
             return MixedFit(parameters, loglik, scores, information, converged=bool(curvatures[0] > 0))
         if abs(parameters[-1]) > MAX_SD:
             break
         step = np.pad(step, (0, len(start) - free))
         step /= max(1.0, abs(step[0]), abs(step[-1]))
-        for _ in range(MAX_HALVINGS):
+        nearly_quadratic = curvatures[0] > 0 and decrement < 1 and np.abs(step).max() < 0.1
+        for _ in range(0 if nearly_quadratic else MAX_HALVINGS):
             if _integrate(panel, x, parameters + step, grid)[0] >= loglik - SLACK_PER_PERSON * people:
                 break
             step /= 2
@@ -89,7 +96,7 @@ def _adapt(panel: Panel, x: Floats, parameters: Floats, modes: Floats) -> _Grid:
     fixed, sd = x @ parameters[:-1], parameters[-1]
     longest = 2 / max(abs(sd), 1.0)
     for _ in range(MAX_ITERATIONS):
-        fitted = expit(fixed + sd * modes[panel.person])
+        fitted = mean_of(fixed + sd * modes[panel.person], "logit")
         curvature = 1 + sd**2 * (panel.by_person @ (fitted * (1 - fitted)))
         step = (sd * (panel.by_person @ (panel.outcome - fitted)) - modes) / curvature
         modes = modes + np.clip(step, -longest, longest)
@@ -113,14 +120,20 @@ def _integrate(panel: Panel, x: Floats, parameters: Floats, grid: _Grid) -> tupl
 
 
 def _derivatives(panel: Panel, x: Floats, grid: _Grid, posterior: Floats, linear: Floats) -> tuple[Floats, Floats]:
-    """Each person's score, and minus the Hessian."""
-    fitted = expit(linear)
+    """Each person's score, and minus the Hessian. The first column of x is 1, and sd's own column is u times it."""
+    fitted = mean_of(linear, "logit")
     residuals, weighted = panel.outcome[:, None] - fitted, posterior * panel.weights[:, None]
-    columns = [*x.T[:, :, None], grid.nodes[panel.person]]
-    at_nodes = np.stack([panel.by_person @ (residuals * column) for column in columns])
-    scores = np.einsum("jiq,iq->ij", at_nodes, posterior)
-    flat = at_nodes.reshape(len(columns), -1)
-    spread = (flat * weighted.ravel()) @ flat.T - (scores.T * panel.weights) @ scores
-    roots = np.sqrt(fitted * (1 - fitted) * weighted[panel.person])
-    scaled = np.stack([(roots * column).ravel() for column in columns])
-    return scores, scaled @ scaled.T - spread
+    at_nodes = [panel.summing(column) @ residuals for column in x.T]
+    at_nodes.append(at_nodes[0] * grid.nodes)
+    scores = np.column_stack([np.einsum("iq,iq->i", score, posterior) for score in at_nodes])
+    variances = fitted * (1 - fitted)
+    curvatures = [panel.summing(column) @ variances for column in x.T]
+    information = (scores.T * panel.weights) @ scores
+    for row, column in combinations_with_replacement(range(len(at_nodes)), 2):
+        if column == x.shape[1]:
+            curvature = grid.nodes * (curvatures[row] if row < column else grid.nodes * curvatures[0])
+        else:
+            curvature = panel.summing(x[:, row] * x[:, column]) @ variances if row else curvatures[column]
+        information[row, column] += np.vdot(weighted, curvature - at_nodes[row] * at_nodes[column])
+        information[column, row] = information[row, column]
+    return scores, information
