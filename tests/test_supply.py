@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import column_of, entry_of, plan_of, refusal_of
+from support import EXAMPLES, column_of, entry_of, plan_of, refusal_of
 
 import prespec
 
@@ -104,3 +104,12 @@ def test_excluding_the_variable_ends_the_circle():
 )
 def test_declarations_that_cannot_be_met_are_refused(classes, variable, words):
     assert words in refusal_of(plan("cc", classes, {"kind": SUPPLIED["kind"] | variable}))
+
+
+def test_the_questionnaire_example_shows_what_its_readme_says():
+    analyses = prespec.run(EXAMPLES / "questionnaire" / "plan.yaml", workers=1, quick=True).analyses
+    patterns = analyses["patterns"]["details"]
+    assert (patterns["chosen"], patterns["standing_out"][0]["items"]) == (3, ["sleep2"])
+    assert analyses["dropout"]["estimates"][1]["lower"] > 0
+    for name in ("weighted", "imputed"):
+        assert analyses[name]["estimates"][0]["upper"] < analyses["complete"]["estimates"][0]["estimate"]
