@@ -59,7 +59,7 @@ def _holding(column: Column, values: Floats, code: str) -> Flags:
     number = code_number(code)
     coded: Flags = values == column.at_stored_precision(column.notation.number(code) if number is None else number)
     if column.text is not None and not code.lstrip("-").isdigit():
-        coded |= to_numpy(pc.equal(column.text, strings([code])[0]), bool)
+        coded |= to_numpy(pc.equal(column.text, strings([code])[0]), bool) & np.isfinite(values)
     return coded
 
 
