@@ -23,9 +23,12 @@ _PEOPLE = (
     r"(?:rows?|records?|people|persons?|participants?|(?:non-?)?respondents?|answers?|values?|events?|donors?)\b"
 )
 _COUNTED = re.compile(
-    rf"(?<![\w.,<−-])(?:(?P<percent>\d+(?:\.\d+)?)%|(?P<count>{_NUMBER}))(?=(?: of (?:the )?(?:{_NUMBER}))?{_PEOPLE})"
+    r"(?<![\w.,<−-])(?<!at least )(?<!fewer than )"  # such a number is a setting
+    rf"(?:(?P<percent>\d+(?:\.\d+)?)%|(?P<count>{_NUMBER}))(?=(?:(?:,| and| of(?: the)?) (?:{_NUMBER}))*{_PEOPLE})"
 )
 _PERCENT_AFTER = re.compile(rf"(\d{_PEOPLE}) \(\d+(?:\.\d+)?%\)")
+_FREQUENCY = re.compile(r"\b(share|proportion|percent|probability|number|count|rows|records|people)\b", re.IGNORECASE)
+_PROSE = ("message", "warnings", "reason", "headline", "methods", "text", "items", "caption", "note", "alt", "title")
 _OPEN_DETAILS = ("delta", "grid", "max_rhat", "min_ess", "chosen", "power", "chi2", "random_sd", "monte_carlo_error")
 
 
@@ -106,7 +109,7 @@ def guarded_entry(entry: Mapping[str, Any], guard: Guard, total: int, *, df_coun
             return max(1, round(value / guard.step)) * guard.step
         if key == "details":
             return {name: treated(name, value[name]) for name in value if name in _OPEN_DETAILS}
-        if key in ("message", "warnings", "reason", "headline", "methods", "text", "items", "caption", "note", "alt"):
+        if key in _PROSE:
             return guard.prose(value, total) if isinstance(value, str) else value and [treated(key, v) for v in value]
         if isinstance(value, list):
             return [treated("", item) for item in value]
@@ -122,12 +125,16 @@ def _guarded_block(block: dict[str, Any], guard: Guard, total: int) -> dict[str,
     if block.get("kind") == "table":
         formats = [column["format"] for column in block["columns"]]
         return block | {"rows": [_guarded_row(row, formats, guard, total) for row in block["rows"]]}
-    if any(series["style"] == "bars" for panel in block.get("panels", ()) for series in panel["series"]):
+    if any(map(_shows_people, block.get("panels", ()))):
         return {
             "kind": "paragraph",
-            "text": f"A figure is withheld, as its bars may show few people: {block['caption']}",
+            "text": f"A figure is withheld, since it may show small numbers of people: {block['caption']}",
         }
     return block
+
+
+def _shows_people(panel: Mapping[str, Any]) -> bool:
+    return any(series["style"] == "bars" for series in panel["series"]) or bool(_FREQUENCY.search(panel["y_label"]))
 
 
 def _guarded_row(row: Sequence[Any], formats: Sequence[str], guard: Guard, total: int) -> list[Any]:

@@ -21,7 +21,7 @@ def in_words(plan: Plan, node: Node) -> str:
         case Quoted(text):
             return text
         case Call("ns", _) if spline := as_spline(node):
-            return f"a natural cubic spline of {in_words(plan, spline[0])}"
+            return f"{in_words(plan, spline[0])} (as a natural cubic spline)"
         case Call("I", (inner,)):
             return in_words(plan, inner)
         case Call(relation, (left, right)) if relation in _RELATIONS:
@@ -60,8 +60,8 @@ def spec_in_words(plan: Plan, spec: ModelSpec, family: Family) -> str:
     event = plan.variables[outcome.name].event if isinstance(outcome, Name) else None
     words = f"a {family.title} of {in_words(plan, outcome)}" + (f" (event: {event})" if event else "")
     words += f" on {terms_in_words(plan, spec.formula.terms)}"
-    words += f", with offset {in_words(plan, spec.offset.tree)}" if spec.offset else ""
-    return words + (f", in the domain where {in_words(plan, spec.domain.tree)}" if spec.domain else "")
+    words += f" with offset {in_words(plan, spec.offset.tree)}" if spec.offset else ""
+    return words + (f" (in the domain where {in_words(plan, spec.domain.tree)})" if spec.domain else "")
 
 
 def variance_in_words(plan: Plan, *, design_based: bool = True) -> str:

@@ -21,6 +21,7 @@ from prespec.spec_schema.problems import AnalysisFailure
 from prespec.spec_schema.syntax import Name
 
 RESULTS_FORMAT = 1
+ZERO_WEIGHT = "Zero weight"
 
 _NO_DF = "No interval or test is given: the rows used leave no degrees of freedom (one sampling unit in each stratum)."
 
@@ -142,7 +143,7 @@ def _analysis_entry(checked: CheckedPlan, bench: Workbench, name: str, outcome: 
         "status": "failed" if failed else "ok",
         "message": outcome.message if isinstance(outcome, Failure) else None,
         "rows_used": None if failed else result.rows_used,
-        "exclusions": [*[Exclusion("Zero weight", weightless)] * (weightless > 0 and not failed), *result.exclusions],
+        "exclusions": [*[Exclusion(ZERO_WEIGHT, weightless)] * (weightless > 0 and not failed), *result.exclusions],
         "assumption_check": verdict and verdict.status,
         "graph": verdict,
         **vars(result.findings),

@@ -15,6 +15,7 @@ from prespec.engine.disclosure import Guard
 from prespec.engine.model import Model
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.task import Workbench
+from prespec.spec_schema.dependencies import ancestry, inputs_of
 from prespec.spec_schema.problems import AnalysisFailure
 
 
@@ -38,13 +39,13 @@ def describe(checked: CheckedPlan, bench: Workbench) -> dict[str, Any]:
                 models[name] = {"message": "It uses a variable that an analysis has yet to supply."}
             else:
                 model = bench.model(spec, checked.registry.families[spec.family])
-                models[name] = _model_records(study, model, names, guard, plan.report.confidence)
+                models[name] = _model_records(study, model, guard, plan.report.confidence)
         except AnalysisFailure as failure:
             models[name] = {"message": guard.prose(str(failure), study.rows)}
     return {
         "rows": guard.count(study.rows),
         "variables": [missing_by_variable(study, name, gaps.get(name), guard) for name in names],
-        "groups": [missing_by_group(study, by, gaps, guard) for by in groups if gaps and by in names],
+        "groups": [missing_by_group(study, by, gaps, guard) for by in groups if gaps],
         "patterns": missing_patterns(
             {n: gap for n, gap in gaps.items() if not plan.variables[n].derive}, study.rows, guard
         ),
@@ -56,7 +57,13 @@ def _is_supplied(study: Study, name: str) -> bool:
     return any(study.codebook.variables[source].supplied_by for source in study.codebook.sources([name]))
 
 
-def _model_records(study: Study, model: Model, names: list[str], guard: Guard, confidence: float) -> dict[str, Any]:
+def _missingness_read(study: Study, name: str) -> set[str]:
+    """The variables of which a derivation asks only whether they are missing."""
+    behind = [study.codebook.variables[source] for source in ancestry(study.codebook.variables, [name])]
+    return {read for one in behind for read in inputs_of(one, values_only=False) if read not in inputs_of(one)}
+
+
+def _model_records(study: Study, model: Model, guard: Guard, confidence: float) -> dict[str, Any]:
     complete = model.complete(study.columns)
     sample = Sample(study, model.domain(study.columns) != 0, complete)
     sizes = int(sample.complete.sum()), int((~sample.complete).sum())
@@ -70,10 +77,12 @@ def _model_records(study: Study, model: Model, names: list[str], guard: Guard, c
     }
     if not all(sizes) or guard.hides(*sizes):
         return counts
-    own = [name for name in model.spec.variables if name in names]
+    own, variables = model.spec.variables, study.codebook.variables
+    inside = set(ancestry(variables, own))
+    names = [name for name in variables if not study.awaits(name) and not inside & _missingness_read(study, name)]
     comparison = compare_records(sample, list(dict.fromkeys([*own, *names])), guard)
     return counts | {
         "comparison": comparison,
         "predictors": predictors_of_completeness(sample, own, comparison, confidence),
-        "auxiliaries": candidate_auxiliaries(sample, model.spec.variables, names, guard),
+        "auxiliaries": candidate_auxiliaries(sample, own, names, guard),
     }

@@ -29,6 +29,8 @@ def compare_records(sample: Sample, names: Sequence[str], guard: Guard) -> list[
         levels: Sequence[str | None] = variable.level_names or [None]
         summaries = (_summaries(*side, len(variable.level_names), guard) for side in zip(values, weights, strict=True))
         lines = [_line(name, *parts) for parts in zip(levels, *summaries, strict=True)]
+        if variable.is_factor:
+            lines = [line for line in lines if not line["complete"] == line["incomplete"] == {"mean": 0, "sd": None}]
         rows += lines[1:] if variable.type == "binary" else lines
     return rows
 

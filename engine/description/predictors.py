@@ -7,8 +7,10 @@ import numpy as np
 
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.description.sample import Sample
+from prespec.engine.result import Estimate
+from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.diagnosis import involved
-from prespec.engine.stats.glm import fit_glm
+from prespec.engine.stats.glm import GlmFit, fit_glm
 from prespec.engine.stats.inference import Inference, wald_estimates
 from prespec.spec_schema.problems import AnalysisFailure
 from prespec.spec_schema.terms import TermList
@@ -32,35 +34,43 @@ def predictors_of_completeness(
         if (needed := max(1, len(sample.variables[name].level_names) - 1)) <= room:
             chosen.add(name)
             room -= needed
-    found: dict[str, Any] = {"left_out": [name for name in usable if name not in chosen], "terms": []}
+    found: dict[str, Any] = {"left_out": [name for name in usable if name not in chosen], "terms": [], "separating": []}
     try:
-        return found | {"terms": _terms(sample, [name for name in usable if name in chosen], confidence)}
+        return found | _fitted(sample, [name for name in usable if name in chosen], confidence)
     except AnalysisFailure as failure:
         return found | {"message": str(failure)}
 
 
-def _terms(sample: Sample, names: Sequence[str], confidence: float) -> list[dict[str, Any]]:
-    """Where a term sets apart rows that are all complete or all incomplete, the others are fitted to the rest."""
-    if not names:
-        return []
+def _fitted(sample: Sample, names: Sequence[str], confidence: float) -> dict[str, Any]:
+    """Variables that set apart only complete or only incomplete rows are named, and the rest are fitted again."""
+    y, separating = sample.complete.astype(float), set[str]()
+    while kept := [name for name in names if name not in separating]:
+        recipe = Recipe(TermList.main_effects(kept), sample.study.codebook, sample.columns)
+        x = recipe.matrix(sample.columns)
+        fit = fit_glm(x, y, "logit", sample.weights)
+        if fit.runaway is None:
+            break
+        endless = involved(x, fit.runaway, recipe.names)
+        separating |= {name for c in recipe.columns if c.name in endless for name in c.term.variables} or set(kept)
+    found: dict[str, Any] = {"separating": [name for name in names if name in separating]}
+    if not kept:
+        return found
+    inference = _inference(sample, fit, x, y)
+    estimates = wald_estimates(recipe.names, inference.values, inference.se, inference.df, confidence)
+    terms = [
+        {"label": column.label, **vars(Estimate(column.name, None) if aliased else estimate)}
+        for column, estimate, aliased, values in zip(recipe.columns, estimates, fit.aliased, x.T, strict=True)
+        if column.parts and values.any()
+    ]
+    return found | {"terms": [{key: term[key] for key in term if key != "df"} for term in terms]}
+
+
+def _inference(sample: Sample, fit: GlmFit, x: Floats, y: Floats) -> Inference:
     design = sample.study.design
-    recipe = Recipe(TermList.main_effects(names), sample.study.codebook, sample.columns)
-    x, y = recipe.matrix(sample.columns), sample.complete.astype(float)
-    fit = fit_glm(x, y, "logit", sample.weights)
+    if not design.declared:
+        return Inference(fit.coefficients, fit.bread, np.inf, design_based=False)
     influence = fit.influence(x, y, sample.weights)
     if not sample.eligible.all():
         influence, within = np.zeros((len(sample.eligible), x.shape[1]), order="F"), influence
         influence[sample.eligible] = within
-    inference = Inference(fit.coefficients, design.covariance(influence), design.degrees_of_freedom(sample.eligible))
-    if not design.declared:
-        inference = Inference(fit.coefficients, fit.bread, np.inf, design_based=False)
-    separating = [] if fit.runaway is None else involved(x, fit.runaway, recipe.names)
-    estimates = wald_estimates(recipe.names, inference.values, inference.se, inference.df, confidence)
-    terms = []
-    for column, estimate, aliased in list(zip(recipe.columns, estimates, fit.aliased, strict=True))[1:]:
-        state = "aliased" if aliased else "separates" if column.name in separating else "ok"
-        numbers = {
-            key: getattr(estimate, key) if state == "ok" else None for key in ("estimate", "lower", "upper", "p")
-        }
-        terms.append({"term": column.name, "label": column.label, "state": state, **numbers})
-    return terms
+    return Inference(fit.coefficients, design.covariance(influence), design.degrees_of_freedom(sample.eligible))

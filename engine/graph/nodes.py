@@ -17,6 +17,7 @@ class Nodes:
 
     def __init__(self, stated: Graph, variables: Mapping[str, Variable], incomplete: Collection[str] | None) -> None:
         self._stated, self._variables, self._incomplete = stated, variables, incomplete
+        self.has_data = incomplete is not None
         self._parents = dict(stated.parents)
         self.graph = Graph(self._parents)
         self.lacking: dict[str, None] = {}
@@ -84,7 +85,7 @@ class Nodes:
         inherited = [node for part in parts if part for source in part.variables for node in self._missingness(source)]
         if own in self._stated.parents:
             return [own, *filter(self._has, inherited)]
-        return inherited or [own] * (self._incomplete is not None)
+        return inherited or [own] * self.has_data
 
 
 def _read_by(tree: Node) -> list[str]:

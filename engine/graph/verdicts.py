@@ -59,6 +59,8 @@ class _Inquiry:
         condition = self._condition(self.validity.uses)
         if lacking := listed(self.nodes.lacking):
             return Verdict(False, f"The graph lacks {lacking}. A node without arrows goes on a line of its own.")
+        if not self.nodes.has_data and not any(map(self.nodes.is_incomplete, self.spec.variables)):
+            return Verdict(False, "The graph has no missing(...) node for any variable of the model.")
         path = self._path(condition)
         harmful = list(self._colliders(path))
         flag = self._collider_words(harmful, path is None)
@@ -118,7 +120,7 @@ class _Inquiry:
             + (f", given {self._listed(part.given)}" if part.given else "")
             for part in condition
         ]
-        return f"In the graph, {'; and '.join(clauses)}." if clauses else "No variable that it uses is incomplete."
+        return f"In the graph, {'; and '.join(clauses)}." if clauses else "Nothing that is missing can bias it."
 
     def _collider_words(self, names: Sequence[str], closed: bool) -> str:
         if not names:

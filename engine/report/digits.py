@@ -47,9 +47,11 @@ def percent(share: float) -> str:
 
 
 def p_value(p: float) -> str:
-    """Two significant digits at most, and three decimals near 0.05, so that rounding never crosses it unseen."""
+    """Three decimals below 0.1, and a fourth where rounding would hide which side of 0.05 it is on."""
     if p < 0.001:
         return "<0.001"
+    if round(p, 3) == 0.05:
+        return f"{p:.4f}"
     return ">0.99" if p > 0.99 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
@@ -80,13 +82,7 @@ def with_interval(
 
 def column_texts(column: Column, cells: Sequence[Cell]) -> list[str]:
     """The cells as text. Numbers of like size share their decimal places, so that they line up."""
-    sizes = [abs(cell) for cell in cells if isinstance(cell, int | float) and cell and math.isfinite(cell)]
-    largest = max(sizes, default=0)
-    typical = sorted(sizes)[len(sizes) // 2] if sizes else 0
-    aligned = column.format == "number" and _PLAIN_RANGE[0] < typical and largest < 100 * typical
-    decimals = max(decimals_for(largest, 3), decimals_for(typical, 2))
-    while aligned and decimals and all(round(size, decimals - 1) == round(size, 12) for size in sizes):
-        decimals -= 1
+    decimals = _shared_decimals(cells) if column.format == "number" else None
 
     def text(cell: Cell) -> str:
         if isinstance(cell, str):
@@ -95,8 +91,21 @@ def column_texts(column: Column, cells: Sequence[Cell]) -> list[str]:
             return NOTHING
         if column.format in ("count", "integer") or (column.format == "text" and isinstance(cell, int)):
             return count(cell)
-        if aligned:
+        if decimals is not None:
             return fixed(cell, decimals)
         return {"share": percent, "p": p_value}.get(column.format, number)(cell)
 
     return [text(cell) for cell in cells]
+
+
+def _shared_decimals(cells: Sequence[Cell]) -> int | None:
+    """Three digits of the largest and two of the median; None if that would blur a number that is not negligible."""
+    sizes = sorted(abs(cell) for cell in cells if isinstance(cell, int | float) and cell and math.isfinite(cell))
+    if not sizes or not _PLAIN_RANGE[0] < (typical := sizes[len(sizes) // 2]) > sizes[-1] / 100:
+        return None
+    decimals = max(decimals_for(sizes[-1], 3), decimals_for(typical, 2))
+    if decimals < 2 and any(decimals_for(size, 2) > decimals and round(size, decimals) != size for size in sizes):
+        return None
+    while decimals and all(round(size, decimals - 1) == round(size, 12) for size in sizes):
+        decimals -= 1
+    return decimals

@@ -17,6 +17,11 @@ def capitalised(text: str) -> str:
     return text[0].upper() + text[1:] if re.match(r"[a-z]{3,}(?:[ :,-]|$)", text) else text
 
 
+def in_sentence(text: str) -> str:
+    """A title of the program's own, such as a method's, for the middle of a sentence. An acronym keeps its capitals."""
+    return text[0].lower() + text[1:] if text[1:2].islower() else text
+
+
 def markdown_inline(text: str) -> str:
     """One line in which nothing is read as emphasis, a link, a tag, an entity, mathematics or a table's bar."""
     escaped = _INLINE.sub(r"\\\g<0>", " ".join(printable(text).split()))

@@ -97,15 +97,19 @@ class Layout:
         cells = zip(table.columns, zip(*table.rows, strict=True), strict=True)
         rows = list(zip(*(column_texts(column, values) for column, values in cells), strict=True))
         rows = [(capitalised(first), *others) for first, *others in rows]
-        header = [column.title for column in table.columns]
+        header = [_unbroken(capitalised(column.title)) for column in table.columns]
         numeric = [column.format != "text" for column in table.columns]
         return SetTable(f"Table {self._next('table')}", table.caption, header, numeric, rows, table.note)
 
     def _figure(self, drawing: Drawing) -> SetFigure:
-        number, pictures = self._next("figure"), draw(drawing, bitmaps=self._bitmaps)
+        number, pictures = self._next("figure"), draw(drawing, " · ".join(self.document.marks), bitmaps=self._bitmaps)
         parts = [f"-{part + 1}" for part in range(len(pictures))] if len(pictures) > 1 else [""]
         files = [f"figures/{self._stem}-{number}{part}.svg" for part in parts]
         return SetFigure(f"Figure {number}", drawing.caption, pictures, files)
+
+
+def _unbroken(heading: str) -> str:
+    return heading.replace("n = ", "n\u00a0=\u00a0").replace("% CI", "%\u00a0CI")
 
 
 def _is_empty(block: Block) -> bool:

@@ -17,7 +17,7 @@ from prespec.engine.report.templating import fill
 _PICTURE_INCHES = (6.5, 9.0)
 _TEXT_TWIPS = 9400
 _CHARACTER_TWIPS = 95
-_CELL_MARGIN_TWIPS = 170
+_CELL_MARGIN_TWIPS = 260
 
 
 def word_file(layout: Layout) -> bytes:
@@ -54,6 +54,7 @@ def _inline(word: WordDocument, picture: Picture, number: int) -> str:
         io.BytesIO(picture.png), Inches(fit * picture.width), Inches(fit * picture.height)
     )
     inline.docPr.attrib.update({"id": str(number), "name": f"Picture {number}", "descr": printable(picture.alt)})
+    inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
     return str(inline.xml)
 
 
@@ -62,7 +63,7 @@ def _column_widths(table: SetTable) -> list[int]:
     least, wanted = [], []
     for title, numeric, *cells in zip(table.header, table.numeric, *table.rows, strict=True):
         longest = max(map(len, cells))
-        words = [len(word) for text in (title, *cells) for word in text.split()]
+        words = [len(word) for text in (title, *cells) for word in text.split(" ")]
         least.append(_twips([*words, longest * numeric, 1], 28))
         wanted.append(max(least[-1], _twips([longest, len(title) // 2], 70)))
     spare, lacking = _TEXT_TWIPS - sum(least), sum(wanted) - sum(least)

@@ -16,7 +16,7 @@ class Picture:
     alt: str
 
 
-def draw(drawing: Drawing, *, bitmaps: bool) -> list[Picture]:
+def draw(drawing: Drawing, mark: str, *, bitmaps: bool) -> list[Picture]:
     """Each panel of a figure is a picture of its own, so that panels flow to fit a page or a phone."""
     from prespec.engine.report.drawing import canvas, chart, diagram, forest, grid
 
@@ -33,6 +33,8 @@ def draw(drawing: Drawing, *, bitmaps: bool) -> list[Picture]:
                 (chart.draw_panel(panel, alone=alone), f"{panel.title}. {drawing.alt}" if panel.title else drawing.alt)
                 for panel in drawing.panels
             ]
+        for page, _ in drawn:
+            page.stamp(mark)
         return [
             Picture(page.svg(), page.png() if bitmaps else b"", page.width, page.height, alt) for page, alt in drawn
         ]

@@ -19,6 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter, FixedLocator, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Affine2D
 
+from prespec.engine.report.digits import decimals_for, fixed
 from prespec.engine.report.escaping import capitalised, printable
 
 PAGE_WIDTH = 6.5
@@ -81,7 +82,8 @@ def scale(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool
     else:
         ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
     shown = [float(tick) for tick in ticks if low - 1e-9 * abs(low) <= tick <= high + 1e-9 * abs(high)]
-    texts = [f"{tick if log or abs(tick) > 1e-9 * (high - low) else 0:z,.7g}".replace("-", "−") for tick in shown]
+    places = decimals_for(1.001 * (shown[1] - shown[0]), 1) if len(shown) > 1 else 2
+    texts = [f"{tick:,g}" if log and high > 5 * low else fixed(tick, places) for tick in shown]
     axis.set_major_locator(FixedLocator(shown))
     axis.set_major_formatter(FixedFormatter(texts))
     axis.set_minor_locator(NullLocator())
@@ -96,6 +98,11 @@ class Canvas:
     def text(self, x: float, y: float, text: str, **look: Any) -> None:
         if text:
             self.figure.text(x, y, text, **{"transform": self.inches, "va": "center_baseline", **look})
+
+    def stamp(self, mark: str) -> None:
+        """A mark such as "Draft" stays on a picture that is copied out of its document."""
+        look = {"color": COLOURS[1], "size": 6, "bbox": {"fc": "white", "ec": "none", "pad": 0.5}}
+        self.text(0.02, self.height - 0.01, mark, va="bottom", **look)
 
     def line(self, x: Any, y: Any, **look: Any) -> None:
         self.add(Line2D(x, y, **{"color": GREY, "linewidth": 0.7, **look}))

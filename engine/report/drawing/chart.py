@@ -106,8 +106,10 @@ def _draw_series(axes: Axes, panel: Panel, looks: dict[str, dict[str, Any]]) -> 
     gaps = np.diff(np.unique([x for series in bars for x in series.x]))
     breadth = 0.8 * (gaps.min() if len(gaps) else 1) / max(len(bars), 1)
     place = -(len(bars) - 1) / 2
-    for series in panel.series:
-        x, y, colour = _floats(series.x), _floats(series.y), looks[series.label]["color"]
+    chains = all(series.style == "line" and not series.label for series in panel.series)
+    for index, series in enumerate(panel.series):
+        look = looks[series.label] | ({"color": COLOURS[index % len(COLOURS)]} if chains else {})
+        x, y, colour = _floats(series.x), _floats(series.y), look["color"]
         if series.style == "bars":
             x, place = x + place * breadth, place + 1
             half, drawn = breadth / 2, zip(x, np.nan_to_num(y), strict=True)
@@ -116,7 +118,7 @@ def _draw_series(axes: Axes, panel: Panel, looks: dict[str, dict[str, Any]]) -> 
             collection.sticky_edges.y.append(0)
             axes.add_collection(collection)
         else:
-            axes.plot(x, y, **_stroke(series, looks[series.label]))
+            axes.plot(x, y, **_stroke(series, look))
         if len(series.lower) and series.style in ("line", "dashed"):
             axes.fill_between(x, _floats(series.lower), _floats(series.upper), color=colour, alpha=0.16, linewidth=0)
         elif len(series.lower):

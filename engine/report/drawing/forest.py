@@ -20,7 +20,7 @@ _GAP = 0.075
 
 
 def draw_forest(forest: Forest) -> Canvas:
-    labels = [wrapped(interval.label, _LABEL_WIDTH) for interval in forest.intervals]
+    labels = [wrapped(interval.label, _LABEL_WIDTH, 3) for interval in forest.intervals]
     headings, middles, y, group = [], [], 0.05, ""
     for interval, label in zip(forest.intervals, labels, strict=True):
         if interval.group != group:

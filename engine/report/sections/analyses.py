@@ -6,8 +6,15 @@ from itertools import groupby
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Notice, Paragraph, Table
 from prespec.engine.report.document import Section, stored_block
-from prespec.engine.report.escaping import capitalised
-from prespec.engine.report.sections.effects import Effect, coefficient, interval_name, measure_of, standardised
+from prespec.engine.report.escaping import capitalised, in_sentence
+from prespec.engine.report.sections.effects import (
+    Effect,
+    coefficient,
+    interval_name,
+    measure_of,
+    setting_of,
+    standardised,
+)
 from prespec.engine.report.sections.reading import NOT_PROVIDED, Entry, Reading
 
 
@@ -40,7 +47,7 @@ def _analysis(reading: Reading, entry: Entry) -> Iterator[Block]:
     if complete and complete["status"] == "failed":
         yield Paragraph(f"There is no fit to the complete records to set beside it. {complete['message']}")
     beside = complete if complete and complete.get("estimates") not in (None, entry["estimates"]) else None
-    if entry["estimates"]:
+    if len(entry["estimates"]) > bool(entry["margins"]):
         yield _coefficients(reading, model, entry, beside)
     if model and entry["margins"]:
         yield _margins(
@@ -77,6 +84,8 @@ def _coefficients(reading: Reading, model: Entry | None, entry: Entry, beside: E
         lines = [*lines[1:], (f"Intercept (baseline {baseline})" if scale.exponentiate else "Intercept", effects[0])]
     if scale.exponentiate and any(" × " in effect.label for effect in effects):
         notes.append(f"For an interaction (×), the figure is the factor by which it multiplies the {scale.name}.")
+    if any(row["term"].startswith("ns(") for row in entry["estimates"]):
+        notes.append("The parts of a spline describe one curve together, and have no meaning one by one.")
     if entry["tests"]:
         notes.append(f"Joint tests. {'; '.join(_joint_test(entry, test) for test in entry['tests'])}.")
     head = capitalised(scale.name) if scale.exponentiate and len(lines) > 1 else "Estimate"
@@ -84,7 +93,10 @@ def _coefficients(reading: Reading, model: Entry | None, entry: Entry, beside: E
     subject = f"{capitalised(model['title'])} of {model['outcome']}" if model else "Estimates"
     subject += f" ({scale.unit})" if scale.unit else ""
     return Table(
-        f"{subject}: {entry['title'].lower()}, n = {digits.count(entry['rows_used'])}.", columns, rows, " ".join(notes)
+        f"{subject}: {in_sentence(entry['title'])}, n = {digits.count(entry['rows_used'])}.",
+        columns,
+        rows,
+        " ".join(notes),
     )
 
 
@@ -101,8 +113,7 @@ def _joint_test(entry: Entry, test: Entry) -> str:
 def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None, *, of_complete: bool) -> Table:
     effects = [standardised(reading, model, margin) for margin in entry["margins"]]
     lines = [
-        (f"{e.scale.title}, {m['level']}" + f" vs {m['versus']}" * bool(m["versus"]), e)
-        for e, m in zip(effects, entry["margins"], strict=True)
+        (f"{e.scale.title}, {setting_of(reading, model, m)}", e) for e, m in zip(effects, entry["margins"], strict=True)
     ]
     columns, rows = _side_by_side(reading, lines, ("Quantity", "Estimate"), entry, beside)
     measure, who = measure_of(model), "the complete records only" if of_complete else "the analysis population"

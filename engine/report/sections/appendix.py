@@ -1,6 +1,7 @@
 """What an auditor checks: the checklist, the plan in full, and what the results were made from."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import yaml
 
@@ -10,6 +11,8 @@ from prespec.engine.report.sections.missing import long_tables
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.spec_schema.problems import listed
 
+_PACKAGES = ("prespec", "numpy", "scipy", "pandas", "numba", "nutpie", "scikit-learn")
+_SHORT = 70
 _TARMOS = "Lee KJ et al., Journal of Clinical Epidemiology 2021;134:79-88"
 
 
@@ -18,7 +21,7 @@ def appendix_section(reading: Reading, provenance: Entry | None) -> Section:
         Section("Checklist", [_checklist(reading)]),
         *long_tables(reading),
         Section("The plan in full", list(whole_plan(reading))),
-        Section("Reproducibility", [Facts(list(_provenance(reading, provenance)))]),
+        Section("Reproducibility", list(_provenance(reading, provenance))),
     ]
     return Section("Appendix", sections=parts)
 
@@ -74,7 +77,7 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str, str | None]]:
         "A primary analysis",
         "TARMOS 1",
         planned,
-        unless(any(map(reading.lead_of, reading.models)), "none gave a result"),
+        unless(any(map(reading.lead_of, reading.models)), "none was named, or it gave no result"),
     )
     yield "The reason for each analysis", "TARMOS 1", planned, each("rationale", plan["analyses"])
     yield (
@@ -122,23 +125,14 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str, str | None]]:
         "Sensitivity analyses",
         "STROBE 12e, 17",
         "Summary; 3, Sensitivity",
-        unless(any(e["role"] == "sensitivity" for e in done), "none gave a result"),
+        unless(any(e["role"] == "sensitivity" for e in done), "none was named, or none gave a result"),
     )
     yield "Limitations", "STROBE 19", "3, Limitations", key("limitations", "report")
 
 
 def whole_plan(reading: Reading) -> Iterator[Block]:
     yield Paragraph("Every default is written out. Keys without a value, and the place of the data, are left out.")
-    yield Code(
-        yaml.dump(
-            _filled(reading.plan),
-            Dumper=yaml.CSafeDumper,
-            sort_keys=False,
-            allow_unicode=True,
-            default_flow_style=None,
-            width=88,
-        )
-    )
+    yield Code(yaml.dump(reading.plan, Dumper=_PlanWriter, allow_unicode=True, width=76))
     users: dict[tuple[str, int], list[str]] = {}
     for name, entry in reading.analyses.items():
         for rule in entry.get("rules", ()):
@@ -150,25 +144,40 @@ def whole_plan(reading: Reading) -> Iterator[Block]:
     )
 
 
-def _filled(tree: Entry) -> Entry:
-    return {
-        key: _filled(value) if isinstance(value, dict) else value
-        for key, value in tree.items()
-        if value not in ([], {})
-    }
+class _PlanWriter(yaml.CSafeDumper):
+    """Keys keep their order, empty ones are left out, and whatever is short stays on one line."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        short = len(str(data)) < _SHORT
+        if isinstance(data, dict):
+            pairs = [(key, value) for key, value in data.items() if value not in ([], {})]
+            return self.represent_mapping("tag:yaml.org,2002:map", pairs, short)
+        if isinstance(data, list):
+            return self.represent_sequence("tag:yaml.org,2002:seq", data, short or len(str(data)) < 15 * len(data))
+        return super().represent_data(data)
 
 
-def _provenance(reading: Reading, provenance: Entry | None) -> Iterator[tuple[str, str]]:
-    yield "Seed", str(reading.plan["seed"])
+def _provenance(reading: Reading, provenance: Entry | None) -> Iterator[Block]:
+    seed = ("Seed", str(reading.plan["seed"]))
     if provenance is None:
-        yield "Hashes and versions", "Not recorded."
+        yield Facts([seed, ("Hashes and versions", "Not recorded.")])
         return
-    yield "Plan fingerprint", provenance["plan"]["fingerprint"]
-    if lock := reading.record.get("lock"):
-        yield "Locked fingerprint", lock["fingerprint"]
-    for kind, source in [("Plan", provenance["plan"]), *(("Data", one) for one in provenance["data"])]:
-        yield kind, f"{source['file'] or 'Given in memory'}, SHA-256 {source['sha256']}"
-    software = provenance["software"]
-    yield "Platform", f"Python {software['python']} on {software['platform']}"
-    yield "Software", ", ".join(f"{name} {version}" for name, version in software["packages"].items())
-    yield "Plugins", "; ".join(f"{name}: {origin}" for name, origin in software["plugins"].items())
+    software, origins = provenance["software"], dict[str, list[str]]()
+    for name, origin in software["plugins"].items():
+        origins.setdefault(origin, []).append(name)
+    packages = ", ".join(f"{name} {version}" for name in _PACKAGES if (version := software["packages"].get(name)))
+    yield Facts(
+        [
+            seed,
+            ("Platform", f"Python {software['python']} on {software['platform']}"),
+            ("Software", f"{packages}. The file audit/requirements.txt lists every package."),
+            ("Plugins", " ".join(f"From {origin}: {', '.join(names)}." for origin, names in origins.items())),
+        ]
+    )
+    lock = reading.record.get("lock")
+    hashes = [
+        ("Fingerprint of the plan as run", provenance["plan"]["fingerprint"]),
+        *([("Fingerprint of the locked plan", lock["fingerprint"])] if lock else []),
+        *((f"SHA-256 of {source['file']}", source["sha256"]) for source in (provenance["plan"], *provenance["data"])),
+    ]
+    yield Code("\n".join(f"{name}:\n  {digest}" for name, digest in hashes))

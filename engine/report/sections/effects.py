@@ -82,6 +82,11 @@ def coefficient(entry: Entry, model: Entry | None, term: str) -> Effect:
     return Effect(label, coefficient_scale(model, entry["ratio"]), "estimates", (("term", term),))
 
 
+def outcome_of(model: Entry) -> str:
+    event = model["event"] and model["event"].casefold() not in ("yes", "true", "1")
+    return str(model["outcome"]) + (f" ({model['event']})" if event else "")
+
+
 def measure_of(model: Entry) -> str:
     """What a standardised mean is called."""
     if model["link"] == "log" and "offset" in model:
@@ -99,10 +104,17 @@ def standardised(reading: Reading, model: Entry, margin: Entry) -> Effect:
         scale = Scale(name, 0, factor=100 if percent else 1, unit="percentage points" if percent else unit)
     else:
         scale = Scale(name, 1)
-    label = margin["level"]
-    if "focus" in model:
-        label = f"{reading.label(model['focus'])}: {label}" + (f" vs {margin['versus']}" if margin["versus"] else "")
+    label = f"{reading.label(model['focus'])}: {setting_of(reading, model, margin)}" if "focus" in model else "overall"
     return Effect(label, scale, "margins", (("kind", kind), ("level", margin["level"])))
+
+
+def has_levels(reading: Reading, model: Entry) -> bool:
+    return "focus" in model and reading.plan["variables"][model["focus"]]["type"] not in ("continuous", "count", "date")
+
+
+def setting_of(reading: Reading, model: Entry, margin: Entry) -> str:
+    """The value of the focus at which a margin is taken, or the two that it compares."""
+    return str(margin["level"]) + (f" vs {margin['versus']}" if margin["versus"] and has_levels(reading, model) else "")
 
 
 def margins_of(reading: Reading, model: Entry, entry: Entry, kind: str) -> list[Effect]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from prespec.engine.record import ZERO_WEIGHT
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Grid, Paragraph, Table
 from prespec.engine.report.document import Section
+from prespec.engine.report.escaping import in_sentence
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.engine.report.sections.records import ROWS_IN_BODY, long_record_tables, record_sections
 from prespec.spec_schema.problems import listed
@@ -60,10 +62,11 @@ def _flow(reading: Reading) -> Table:
             flows.setdefault((*_left_out(entry["exclusions"]), ("Analysed", entry["rows_used"])), []).append(repr(name))
     for name, entry in reading.description["models"].items():
         if "complete" in entry and not reading.analyses:
-            weightless = [{"reason": "Zero weight", "rows": data["zero_weight_rows"]}] * bool(data["zero_weight_rows"])
-            steps = (*_left_out(weightless + entry["exclusions"]), ("Complete records", entry["complete"]))
+            steps = (*_left_out(entry["exclusions"]), ("Complete records", entry["complete"]))
             flows.setdefault(steps, []).append(repr(name))
     rows: list[Sequence[Cell]] = [("All", "In the file", data["rows"])]
+    if data["zero_weight_rows"]:
+        rows.append(("", "Left out: zero weight", data["zero_weight_rows"]))
     for steps, names in flows.items():
         rows += [("" if index else ", ".join(names), *step) for index, step in enumerate(steps)]
     columns = [Column("Analysis" if reading.analyses else "Model"), Column("Step"), Column("Rows", "count")]
@@ -71,7 +74,8 @@ def _flow(reading: Reading) -> Table:
 
 
 def _left_out(exclusions: Sequence[Entry]) -> list[tuple[str, Cell]]:
-    return [(f"Left out: {one['reason'][:1].lower()}{one['reason'][1:]}", one["rows"]) for one in exclusions]
+    own = (one for one in exclusions if one["reason"] != ZERO_WEIGHT)
+    return [(f"Left out: {in_sentence(one['reason'])}", one["rows"]) for one in own]
 
 
 def _incomplete(reading: Reading) -> list[Entry]:
@@ -87,7 +91,8 @@ def _by_variable(reading: Reading) -> Iterator[Block]:
         text = (
             f"Values are missing for {len(variables) - len(whole)} of the plan's "
             f"{digits.counted(len(variables), 'variable')}. "
-            f"Of {digits.counted(reading.description['rows'], 'row')}, "
+            f"Of {digits.counted(reading.description['rows'], 'row')}"
+            f"{' with a weight above zero' * bool(reading.record['data']['zero_weight_rows'])}, "
             f"{_with_share(patterns['complete'], patterns['complete_share'])} have no missing value."
         )
         yield Paragraph(text + (f" Fully observed: {listed(whole)}." if whole else ""))

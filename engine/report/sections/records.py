@@ -18,7 +18,6 @@ _VERDICTS = {
     "missingness": "Predicts only missingness",
     "neither": "Weak on both",
 }
-_STATES = {"aliased": "follows from other terms", "separates": "no finite estimate"}
 
 
 def record_sections(reading: Reading) -> list[Section]:
@@ -95,14 +94,19 @@ def _two_places(value: float | None) -> Cell:
 
 def _predictors(reading: Reading, predictors: Entry) -> Iterator[Block]:
     yield Heading("Predictors of being a complete record")
+    if separating := listed(map(reading.label, predictors["separating"])):
+        yield Paragraph(f"At some values of {separating}, every record is complete or none is. That has no odds ratio.")
     if not predictors["terms"]:
         yield Paragraph(
             f"No model was fitted. {predictors.get('message', 'No fully observed variable could enter it.')}"
         )
         return
     scale = coefficient_scale(None, "odds ratio")
-    rows = [(term["label"], _STATES.get(term["state"]) or scale.text(term), term["p"]) for term in predictors["terms"]]
-    note = "One logistic regression on the fully observed variables"
+    rows = [
+        (term["label"], "follows from other terms" if term["estimate"] is None else scale.text(term), term["p"])
+        for term in predictors["terms"]
+    ]
+    note = f"One logistic regression on the {'other ' * bool(separating)}fully observed variables"
     note += ", with design-based errors." if "design" in reading.plan else "."
     if left_out := predictors["left_out"]:
         note += (

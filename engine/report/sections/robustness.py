@@ -27,8 +27,10 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
     unknown = [*absent, *(name for name, entry in checks.items() if not _can_judge([e for e, _ in judged], entry))]
     changes = [text for effect, side in judged for text in _changes(effect, side, checks, len(judged) > 1)]
     gap = f" It could not be checked against {listed(map(repr, unknown))}." if unknown else ""
+    effect, side = judged[0]
     if changes:
-        return f"The conclusion does not survive every sensitivity analysis: {'; '.join(changes)}.{gap}"
+        was = f"The interval {_SIDES[side]} {effect.scale.null:g}. That" if len(judged) == 1 else "The"
+        return f"{was} conclusion does not survive every sensitivity analysis: {'; '.join(changes)}.{gap}"
     if not (passed := len(checks.keys() - set(unknown))):
         return f"Whether the conclusion survives is not known.{gap}"
     which = (
@@ -36,13 +38,13 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
         if passed == 1
         else f"{'both' if passed == 2 else f'all {passed}'} sensitivity analyses"
     )
-    effect, side = judged[0]
     how = (
         f"still {_SIDES[side]} {effect.scale.null:g}"
         if len(judged) == 1
         else "keeps its place about the value of no effect"
     )
-    return f"The conclusion survives {which}{' that gave a result' if unknown else ''}: each interval {how}.{gap}"
+    which += " that could be judged" * bool(unknown)
+    return f"The conclusion survives {which}: {'its' if passed == len(judged) == 1 else 'each'} interval {how}.{gap}"
 
 
 def _grid(entry: Entry) -> list[Entry]:

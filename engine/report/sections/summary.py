@@ -4,10 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from prespec.engine.report import digits
-from prespec.engine.report.blocks import Block, Bullets, Facts, Forest, Heading, Interval, Notice, Paragraph
+from prespec.engine.report.blocks import Block, Bullets, Facts, Heading, Notice, Paragraph
 from prespec.engine.report.document import Section
-from prespec.engine.report.escaping import capitalised
-from prespec.engine.report.sections.effects import Effect, interval_name, margins_of, measure_of, summary_effects
+from prespec.engine.report.escaping import in_sentence
+from prespec.engine.report.sections.effects import (
+    Effect,
+    has_levels,
+    interval_name,
+    margins_of,
+    measure_of,
+    outcome_of,
+    summary_effects,
+)
+from prespec.engine.report.sections.forests import forests
 from prespec.engine.report.sections.missing import overview
 from prespec.engine.report.sections.plan import lock_state
 from prespec.engine.report.sections.reading import Entry, Reading
@@ -15,7 +24,6 @@ from prespec.engine.report.sections.robustness import survival
 from prespec.spec_schema.problems import listed
 
 _IN_A_SENTENCE = 3
-_FOREST_LINES = 32
 
 
 def summary_section(reading: Reading) -> Section:
@@ -28,7 +36,7 @@ def summary_section(reading: Reading) -> Section:
     ]
     warnings = _warnings(reading)
     blocks.append(Facts(list(_standing(reading, len(warnings)))))
-    blocks += [forest for model in reading.models for forest in _forests(reading, model)]
+    blocks += [forest for model in reading.models for forest in forests(reading, model)]
     if warnings:
         blocks += [Heading("Warnings"), Bullets(warnings)]
     return Section("Summary", blocks)
@@ -79,18 +87,12 @@ def _answer(reading: Reading, name: str) -> str:
     elif lead != primary:
         opening = f"In '{lead}', which takes the place of the failed primary analysis{of_model}"
     entry = reading.analyses[lead]
-    method = entry["title"][0].lower() + entry["title"][1:] if entry["title"][1:2].islower() else entry["title"]
     if not (found := [effect for effect in effects if effect.row(entry)]):
         return f"{opening}, the results are those of section 3."
     standing = ", post hoc" if entry.get("post_hoc") else ""
-    opening += f" ({method}{standing}, n = {digits.count(entry['rows_used'])})"
+    opening += f" ({in_sentence(entry['title'])}{standing}, n = {digits.count(entry['rows_used'])})"
     text = f"{opening}, {_findings(reading, model, entry, found)}."
     return " ".join(filter(None, [text, _means(reading, model, entry), survival(reading, name, lead, found)]))
-
-
-def _outcome(model: Entry) -> str:
-    event = model["event"] and model["event"].casefold() not in ("yes", "true", "1")
-    return str(model["outcome"]) + (f" ({model['event']})" if event else "")
 
 
 def _quoted(reading: Reading, effect: Effect, entry: Entry) -> str:
@@ -105,12 +107,12 @@ def _quoted(reading: Reading, effect: Effect, entry: Entry) -> str:
 def _findings(reading: Reading, model: Entry, entry: Entry, effects: Sequence[Effect]) -> str:
     if effects[0].scale.null is None:
         link = "with" if effects[0].scale.suffix else "of"
-        return f"the {effects[0].scale.name} {link} {_outcome(model)} was {_quoted(reading, effects[0], entry)}"
+        return f"the {effects[0].scale.name} {link} {outcome_of(model)} was {_quoted(reading, effects[0], entry)}"
     clauses: list[str] = []
     for (part, scale), alike in groupby(effects[:_IN_A_SENTENCE], lambda effect: (effect.part, effect.scale)):
         values = listed(f"{_quoted(reading, effect, entry)} for {_comparison(effect.label)}" for effect in alike)
         name = f"standardised {scale.name}" if part == "margins" else scale.name
-        clauses.append(f"the {name} {f'for {_outcome(model)} ' * (not clauses)}was {values}")
+        clauses.append(f"the {name} {f'for {outcome_of(model)} ' * (not clauses)}was {values}")
     more = len(effects) - _IN_A_SENTENCE
     return ", and ".join(clauses) + (f"; section 3 gives {digits.counted(more, 'more term')}" if more > 0 else "")
 
@@ -122,45 +124,12 @@ def _comparison(label: str) -> str:
 
 def _means(reading: Reading, model: Entry, entry: Entry) -> str:
     means = margins_of(reading, model, entry, "mean")
-    if len(means) != 2 or reading.plan["variables"][model["focus"]]["type"] in ("continuous", "count", "date"):
+    if len(means) != 2 or not has_levels(reading, model):
         return ""
-    shown = [f"{effect.scale.parts(row)[0]} for {row['level']}" for effect in means if (row := effect.row(entry))]
-    text = f"The standardised {measure_of(model)} was {listed(shown[::-1])}"
+    values = ((effect.scale, row) for effect in means[::-1] if (row := effect.row(entry)))
+    shown = (f"{scale.parts(row)[0]} {scale.unit}".strip() + f" ({row['level']})" for scale, row in values)
+    text = f"The standardised {measure_of(model)}s were {listed(shown)}"
     difference = margins_of(reading, model, entry, "difference")[0]
     if model["link"] == "identity" or model["summary"]["standardised"]:
         return f"{text}."
     return f"{text}, a difference of {_quoted(reading, difference, entry)}."
-
-
-def _forests(reading: Reading, name: str) -> Iterator[Forest]:
-    model, entries = reading.models[name], reading.analyses_of(name)
-    lines = {f"{reading.title(key)}{_standing_of(entry)}": entry for key, entry in entries.items()}
-    complete = model["complete_records"]
-    if complete["status"] == "ok" and all(entry["estimates"] != complete["estimates"] for entry in entries.values()):
-        lines["Complete records, for comparison"] = complete
-    lead = reading.analyses.get(reading.lead_of(name) or "")
-    for (part, scale), alike in groupby(summary_effects(reading, name), lambda effect: (effect.part, effect.scale)):
-        effects = list(alike)
-        shown = effects[: max(1, _FOREST_LINES // (len(lines) + 1))]
-        intervals = [
-            _interval(effect, label, entry, entry is lead) for effect in shown for label, entry in lines.items()
-        ]
-        quantity = f"standardised {scale.title}" if part == "margins" and "focus" in model else scale.title
-        caption = f"{capitalised(_outcome(model))}: the {quantity} in each analysis, with its {reading.level} interval."
-        caption += f" The first {len(shown)} of {len(effects)} terms are shown." * (shown != effects)
-        caption += " An analysis over a grid is shown at one point of it." * any(
-            e["details"].get("grid") for e in entries.values()
-        )
-        alt = "Forest plot. " + " ".join(f"{one.group}, {one.label}: {one.text}." for one in intervals)
-        yield Forest(caption, alt, intervals, quantity, scale.null, log=scale.null == 1)
-
-
-def _standing_of(entry: Entry) -> str:
-    words = [entry["role"]] * (entry["role"] in ("primary", "sensitivity")) + ["post hoc"] * bool(entry.get("post_hoc"))
-    return "".join(f", {word}" for word in words)
-
-
-def _interval(effect: Effect, label: str, entry: Entry, emphasis: bool) -> Interval:
-    if row := effect.row(entry):
-        return Interval(label, *effect.scale.values(row), effect.scale.text(row), effect.label, emphasis)
-    return Interval(label, None, None, None, "failed" if entry["status"] == "failed" else "not estimated", effect.label)
