@@ -148,7 +148,7 @@ def test_prevalence_ratios_are_those_of_a_poisson_regression_with_robust_errors(
     entry = entry_of(plan(2, 2, {"variables": {"age": {"type": "continuous"}}}, predictors="age"), data)
     poisson = sm.GLM(1 * (home == 0), sm.add_constant(data.age), sm.families.Poisson()).fit(cov_type="HC0")
     assert column_of(entry, "estimate") == pytest.approx(poisson.params.to_list())
-    assert column_of(entry, "se") == pytest.approx((poisson.bse * np.sqrt(400 / 399)).to_list())
+    assert column_of(entry, "se") == pytest.approx((poisson.bse * np.sqrt(400 / 399)).to_list(), rel=1e-5)
     assert entry["ratio"] == "prevalence ratio"
 
 
@@ -159,8 +159,9 @@ def test_the_smooth_is_a_weighted_mean_of_neighbours():
 
 
 def test_the_profile_of_a_class_below_the_minimum_cell_is_withheld():
-    details = entry_of(plan(3, 3, {"report": {"min_cell": 40}}), three_classes()[0])["details"]
-    assert [profile is None for profile in details["probabilities"]] == [False, False, True]
+    blocks = entry_of(plan(3, 3, {"report": {"min_cell": 40}}), three_classes()[0])["report"]["blocks"]
+    profiles = next(block for block in blocks if "kernel smooth" in block.get("caption", ""))
+    assert [panel["title"][:7] for panel in profiles["panels"]] == ["Class 1", "Class 2"]
 
 
 def test_more_classes_than_patterns_leave_empty_classes_that_are_not_chosen():

@@ -20,6 +20,7 @@ from prespec.engine.report.blocks import (
     Series,
     Table,
 )
+from prespec.engine.report.digits import counted, p_stated
 from prespec.engine.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
 from prespec.engine.selection_rules import selection_rules
 from prespec.engine.weighting.options import WeightingOptions, calibration_in_words, calibration_problems
@@ -93,6 +94,7 @@ __all__ = [
     "as_spline",
     "calibration_in_words",
     "calibration_problems",
+    "counted",
     "delta_problems",
     "did_you_mean",
     "hookimpl",
@@ -101,6 +103,7 @@ __all__ = [
     "listed",
     "model_in_words",
     "outcome_type",
+    "p_stated",
     "selection_rules",
     "sources",
     "terms_in_words",

@@ -8,7 +8,7 @@ data:
 variables:
   age: {type: continuous, label: age at entry, unit: year}
   sex: {type: categorical, levels: [male, female], label: sex}
-  wellbeing: {column: next_wellbeing, type: continuous, label: wellbeing at the next wave, unit: point}
+  wellbeing: {column: next_wellbeing, type: continuous, label: wellbeing at the next wave, unit: points}
   missed_next: {type: binary, derive: is_missing(wellbeing), label: missing the next wave}
   # These two are not in the file: the analysis `patterns` makes them.
   answering: {type: categorical, supplied_by: patterns, column: class, label: way of answering}

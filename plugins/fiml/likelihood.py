@@ -16,6 +16,8 @@ from prespec.plugins.fiml.patterns import Block
 TOLERANCE = 1e-9
 """The largest change in a parameter at convergence, on the scale of standardised variables."""
 SINGULAR = 1e-9
+ROWS_TO_START = 5
+"""Complete rows for each column, below which they are no guide to the start."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def complete(block: Block, slopes: Floats, precision: Floats) -> Completion:
 
 
 def maximise(blocks: Sequence[Block], max_cycles: int, start: NormalFit | None = None) -> NormalFit:
-    """Fit by accelerated EM. The variables are standardised, so independence is a sound first guess."""
+    """Fit by accelerated EM."""
     total = sum(block.totals.sum() for block in blocks)
     cross = np.sum([block.complete.T @ block.complete for block in blocks], axis=0) / total
     known, unknown = len(cross), blocks[0].incomplete.shape[1]
@@ -75,11 +77,24 @@ def maximise(blocks: Sequence[Block], max_cycles: int, start: NormalFit | None =
         return NormalFit(cross, np.zeros((known, 0)), np.zeros((0, 0)), 0.0, 0, converged=True)
     root = np.linalg.cholesky(cross).T
     whiten = np.linalg.inv(root)
-    guess = np.vstack([root @ start.slopes, start.residual] if start else [np.zeros((known, unknown)), np.eye(unknown)])
+    slopes, residual = (start.slopes, start.residual) if start else _first_guess(blocks[0])
+    guess = np.vstack([root @ slopes, residual])
     step = partial(_em_step, blocks, whiten, total)
     ascent = accelerated_em(step, guess, max_cycles=max_cycles, min_move=TOLERANCE)
     slopes, residual = np.split(ascent.parameters, [known])
     return NormalFit(cross, whiten @ slopes, residual, ascent.loglik, ascent.cycles, ascent.converged)
+
+
+def _first_guess(block: Block) -> tuple[Floats, Floats]:
+    """The fit to the complete rows, which is the maximum if variables go missing together; or else independence."""
+    known, unknown = block.complete.shape[1], block.incomplete.shape[1]
+    if not block.gaps.size and block.totals.sum() > ROWS_TO_START * (known + unknown):
+        slopes = np.asarray(np.linalg.lstsq(block.complete, block.incomplete, rcond=1e-6)[0], dtype=np.float64)
+        residuals = block.incomplete - block.complete @ slopes
+        residual = residuals.T @ residuals / block.totals.sum()
+        if np.linalg.eigvalsh(residual)[0] > SINGULAR:
+            return slopes, residual
+    return np.zeros((known, unknown)), np.eye(unknown)
 
 
 def _em_step(blocks: Sequence[Block], whiten: Floats, total: float, parameters: Floats) -> tuple[Floats, float]:

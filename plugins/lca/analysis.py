@@ -11,6 +11,7 @@ from prespec.engine.api import (
     Supplied,
     TermList,
     Variable,
+    counted,
     listed,
     terms_in_words,
     variance_in_words,
@@ -50,10 +51,10 @@ def analyse(task: Task[LcaOptions]) -> Result:
         "fits": [fit.summary for fit in fits.each],
         "one_class_bic": fits.one_class.bic,
         "chosen": chosen.classes if chosen else None,
-        **(_solution(task, items, chosen) if chosen else {"sizes": None, "mean_missing": None}),
+        **(_solution(items, chosen) if chosen else {"sizes": None, "mean_missing": None}),
         "searches": fits.searches,
         "found_by": fits.found_by,
-        "unrestricted": {"classes": unrestricted.classes, **_solution(task, items, unrestricted)},
+        "unrestricted": {"classes": unrestricted.classes, **_solution(items, unrestricted)},
     }
     result = Result(
         task.study.rows,
@@ -77,15 +78,14 @@ def _publishable(task: Task[LcaOptions], fit: Fit) -> list[int]:
     return np.flatnonzero(fit.sizes >= max(task.request.plan.report.min_cell, 1)).tolist()
 
 
-def _solution(task: Task[LcaOptions], items: Items, fit: Fit) -> dict[str, Any]:
-    shown = _publishable(task, fit)
+def _solution(items: Items, fit: Fit) -> dict[str, Any]:
     return {
         "sizes": fit.sizes,
         "shares": fit.shares,
         "mean_missing": fit.probabilities.mean(axis=0),
-        "probabilities": [profile if k in shown else None for k, profile in enumerate(fit.probabilities.T)],
+        "probabilities": fit.probabilities.T,
         "certainty": certainty(items, fit),
-        "standing_out": [run for run in standing_out(items, fit) if run.in_class - 1 in shown],
+        "standing_out": standing_out(items, fit),
     }
 
 
@@ -123,9 +123,9 @@ def _with_predictors(task: Task[LcaOptions], result: Result, predictors: TermLis
 
 
 def _headline(chosen: Fit) -> str:
-    shares = listed(f"{share:.0%}" for share in chosen.shares)
+    sizes = listed(f"{size:,}" for size in chosen.sizes)
     means = listed(f"{mean:.1%}" for mean in chosen.probabilities.mean(axis=0))
-    return f"The records fell into {in_classes(chosen)} ({shares}), with on average {means} of the items missed."
+    return f"We found {in_classes(chosen)}, of {sizes} records, with on average {means} of the items missed."
 
 
 def _methods(task: Task[LcaOptions], items: Items, fits: Fits) -> str:
@@ -135,11 +135,13 @@ def _methods(task: Task[LcaOptions], items: Items, fits: Fits) -> str:
         f"We grouped {task.study.rows:,} records by which of {len(items.names):,} items were missed, using mixtures of "
         f"independent Bernoulli items with {options.classes} latent classes (Barnett et al. 2017){weighted}.",
         "Items that did not apply were not counted as missed." if task.study.not_applicable else "",
-        f"Each model was fitted by EM, from {fits.searches} independent search{'es' if fits.searches > 1 else ''} that "
+        f"Each model was fitted by EM, from {counted(fits.searches, 'search', 'independent searches')} that "
         "split, merged and regrew classes.",
         "We chose the smallest Bayesian information criterion (BIC) among solutions in which every class held at least "
         f"{100 * options.min_share:g}% of records, and assigned each record to its most probable class.",
-        f"The chosen solution was reached by {fits.found_by} of the searches." if fits.chosen else "",
+        f"The chosen solution was reached by {fits.found_by} of the searches."
+        if fits.chosen and fits.searches > 1
+        else "",
     ]
     return " ".join(filter(None, sentences))
 

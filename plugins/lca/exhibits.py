@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from prespec.engine.api import Block, Column, Figure, Heading, HeatMap, Panel, Paragraph, Series, Table
+from prespec.engine.api import Block, Column, Figure, Heading, HeatMap, Panel, Paragraph, Series, Table, counted
 from prespec.plugins.lca.fits import Fit, Fits
 from prespec.plugins.lca.items import Items
 from prespec.plugins.lca.profiles import LEAST_EXCESS, ODDS_MULTIPLE, certainty, smoothed, standing_out
@@ -22,7 +22,7 @@ def spread_table(items: Items, spreads: Mapping[str, Mapping[str, float]]) -> Ta
     counts = {"items": len(items.names), "records": len(items.pattern)}
     return Table(
         "The share missing, for items and for records.",
-        [Column("Unit"), Column("Number", "integer"), *(Column(f"{title} (%)", "number") for title in titles)],
+        [Column("Unit"), Column("Number", "count"), *(Column(f"{title} (%)", "number") for title in titles)],
         [(unit.title(), counts[unit], *(100 * share for share in spread.values())) for unit, spread in spreads.items()],
     )
 
@@ -74,7 +74,7 @@ def chosen_blocks(items: Items, fit: Fit, bandwidth: float, shown: Sequence[int]
         blocks.append(
             Paragraph(
                 f"The most probable class had a mean probability of {sure['mean']:.3f}. It was above 0.90 for "
-                f"{sure['above_90']:.1%} of records and above 0.99 for {sure['above_99']:.1%}. "
+                f"{sure['above_90']:.1%} of records and above 0.99 for {sure['above_99']:.1%} of records. "
                 f"The relative entropy was {fit.entropy:.3f}."
             )
         )
@@ -99,7 +99,7 @@ def unrestricted_blocks(items: Items, fit: Fit, shown: Sequence[int]) -> list[Bl
 
 
 def in_classes(fit: Fit) -> str:
-    return "1 class" if fit.classes == 1 else f"{fit.classes} classes"
+    return counted(fit.classes, "class", "classes")
 
 
 def _classes_table(items: Items, fit: Fit, shown: Sequence[int]) -> Table:
@@ -119,7 +119,7 @@ def _classes_table(items: Items, fit: Fit, shown: Sequence[int]) -> Table:
 def _profile_figures(fit: Fit, classes: Sequence[int], bandwidth: float) -> list[Figure]:
     positions, profiles, histograms = range(1, len(fit.probabilities) + 1), [], []
     for k in classes:
-        profile, title = fit.probabilities[:, k], f"Class {k + 1} ({fit.shares[k]:.0%})"
+        profile, title = fit.probabilities[:, k], f"Class {k + 1} ({fit.sizes[k]:,} records)"
         points = Series("points", positions, profile.round(4).tolist(), "Item")
         line = Series("line", positions, smoothed(profile, bandwidth).round(4).tolist(), "Smooth")
         profiles.append(Panel(_ORDER, _MISSED, [points, line], title))
@@ -133,7 +133,11 @@ def _profile_figures(fit: Fit, classes: Sequence[int], bandwidth: float) -> list
             f"The probability of missing along the questionnaire. Its mean is {means}.",
             profiles,
         ),
-        Figure("How those probabilities are distributed over the items.", "A histogram for each class.", histograms),
+        Figure(
+            "How those probabilities are distributed over the items.",
+            f"A histogram of the items' probabilities of being missed. Their mean is {means}.",
+            histograms,
+        ),
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from prespec.engine.api import DataRule, Method, Needs, Problem, Request, Result, hookimpl, listed
-from prespec.plugins.next_wave.options import POWERS, NextWaveOptions
+from prespec.plugins.next_wave.options import POWERS, NextWaveOptions, written
 
 if TYPE_CHECKING:
     from prespec.engine.api.numeric import Task
@@ -31,7 +31,7 @@ class NextWave(Method[NextWaveOptions]):
         return Needs((request.options.person,))
 
     def rules(self, request: Request[NextWaveOptions]) -> Iterator[DataRule]:
-        powers = listed(f"{power:g}" for power in POWERS)
+        powers = listed(map(written, POWERS))
         yield DataRule("power", 1, f"The power is the one of {powers} (0 meaning log) with the smallest deviance.")
         if request.options.shift is None:
             yield DataRule("shift", 1, "The shift added before the power is the smallest gap between observed shares.")

@@ -16,10 +16,11 @@ from prespec.engine.api import (
     Series,
     Table,
     listed,
+    p_stated,
     variance_in_words,
 )
 from prespec.engine.api.numeric import Inference, Task, wald_estimates
-from prespec.plugins.next_wave.options import POWERS, NextWaveOptions
+from prespec.plugins.next_wave.options import POWERS, NextWaveOptions, written
 from prespec.plugins.next_wave.powers import PowerFit, fit_powers
 from prespec.plugins.next_wave.quadrature import NODES
 from prespec.plugins.next_wave.waves import Waves, read_waves
@@ -95,13 +96,13 @@ def _curve(task: Task[NextWaveOptions], waves: Waves, best: PowerFit, inference:
 
 
 def _formula(label: str, best: PowerFit) -> str:
-    shifted = f"({label} + {best.shift:.4g})" if best.shift else f"({label})"
-    return f"log{shifted}" if best.power == 0 else f"{shifted} to the power {best.power:g}"
+    shifted = f"({label} + {best.shift:.3g})" if best.shift else f"({label})"
+    return f"log{shifted}" if best.power == 0 else f"{shifted} to the power {written(best.power)}"
 
 
 def _headline(details: dict[str, Any]) -> str:
     low, high, p = details["curve"][0], details["curve"][-1], details["p"]
-    test = "" if np.isnan(p) else " (p < 0.001)" if p < 0.001 else f" (p = {p:.2g})"
+    test = "" if np.isnan(p) else f" ({p_stated(p)})"
     return (
         f"For a typical person, the chance of missing the next wave was {low['probability']:.0%} with "
         f"{low['share']:.0%} of items missed, and {high['probability']:.0%} with {high['share']:.0%} missed{test}."
@@ -115,12 +116,12 @@ def _methods(task: Task[NextWaveOptions], waves: Waves, best: PowerFit) -> str:
         f"We fitted a logistic regression of {request.label(options.missed)} on {request.label(options.item_missing)} "
         f"to {int(waves.used.sum()):,} records of {len(waves.first_rows):,} people{mixed if waves.repeated else ''} "
         "(Barnett et al. 2017).",
-        f"The share, plus {waves.shift:.4g}, was raised to each of the powers {listed(f'{p:g}' for p in POWERS)} "
-        f"(0 meaning log); {best.power:g} gave the smallest deviance.",
+        f"The share, plus {waves.shift:.3g}, was raised to each of the powers {listed(map(written, POWERS))} "
+        f"(0 meaning log); {written(best.power)} gave the smallest deviance.",
         "That model was compared with one without the share by a likelihood-ratio test, on 2 degrees of freedom to "
         "allow for the choice of power" + (", divided by the slope's design effect." if request.plan.design else "."),
         variance_in_words(request.plan, design_based=False),
-        "They take the power as known.",
+        "They take the power as known. The coefficients are log odds.",
     ]
     return " ".join(sentences)
 
@@ -151,7 +152,7 @@ def _blocks(task: Task[NextWaveOptions], waves: Waves, details: dict[str, Any]) 
         ],
     )
     lowest = min(fit["deviance"] for fit in details["fits"])
-    models = [(f"{fit['power']:g}" if fit["power"] else "0 (log)", fit["deviance"]) for fit in details["fits"]]
+    models = [(written(fit["power"]) if fit["power"] else "0 (log)", fit["deviance"]) for fit in details["fits"]]
     powers = Table(
         "The deviance of each power.",
         [Column("Power"), Column("Deviance", "number"), Column("Above the best", "number")],

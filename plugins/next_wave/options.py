@@ -20,3 +20,7 @@ class NextWaveOptions(Options):
     """A continuous variable: the share of this wave's items that were missed, from 0 to 1."""
     shift: Annotated[float, Field(ge=0, le=1)] | None = None
     """Added to the share before it is raised to a power. By default, the smallest gap between shares."""
+
+
+def written(power: float) -> str:
+    return f"{power:g}".replace("-", "−")
