@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class SelectionModel(Method[SelectionOptions]):
     name = "sm"
-    title = "Bayesian selection model"
+    title = "Selection model (Bayesian)"
     options = SelectionOptions
 
     def check(self, request: Request[SelectionOptions]) -> Iterator[Problem]:

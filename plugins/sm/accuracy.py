@@ -12,7 +12,7 @@ from prespec.plugins.sm.completions import Completer
 
 LARGEST_ERROR = 0.05
 """In posterior SDs of any reported quantity: the Monte Carlo error of 400 effective draws."""
-PROBES = 10
+PROBES = 20
 FINER = 2
 """The rule that checks another is this many levels above it, which doubles the nodes in each dimension."""
 

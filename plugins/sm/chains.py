@@ -17,11 +17,13 @@ LARGEST_RHAT = 1.01
 SMALLEST_ESS = 400
 DIVERGENT_SHARE = 0.0025
 """With more divergent draws than this, sampling starts again with shorter steps."""
-ACCEPTANCE_RATES = (0.8, 0.95, 0.99)
-WARM_UP = 100
+ACCEPTANCE_RATES = (0.75, 0.95, 0.99)
+WARM_UP = 60
 QUICK_DRAWS = 100
 
 _DISPERSION = 2.0
+_DEEPEST = 8
+_COSTLY_CELLS = 5_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Leg:
     start: Floats
     draws: int
     acceptance: float
+    depth: int
+    """A trajectory has at most 2 ** depth - 1 steps."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ def run_leg(shared: tuple[Density, Streams], leg: Leg) -> tuple[Floats, int, int
         ["position"],
         make_initial_point_fn=lambda _: leg.start.copy(),
     )
-    settings: dict[str, Any] = {"target_accept": leg.acceptance, "maxdepth": 8, "return_raw_trace": True}
+    settings: dict[str, Any] = {"target_accept": leg.acceptance, "maxdepth": leg.depth, "return_raw_trace": True}
     seed = int(streams.rng(*leg.key).integers(2**62))
     trace = nutpie.sample(
         model, draws=leg.draws, tune=WARM_UP, chains=1, cores=1, seed=seed, progress_bar=False, **settings
@@ -152,7 +156,8 @@ def sample(task: Task[SelectionOptions], density: Density) -> tuple[Floats, Floa
         starts, more = dispersed.clip(-3, 3), min(options.draws, QUICK_DRAWS) if task.quick else options.draws
         while True:
             done = positions.shape[1] + more
-            legs = [Leg((4, attempt, done, chain), start, more, acceptance) for chain, start in enumerate(starts)]
+            depth = _DEEPEST if gradients else _first_depth(density)
+            legs = [Leg((4, attempt, done, c), start, more, acceptance, depth) for c, start in enumerate(starts)]
             found, divergent, steps = zip(*task.map(run_leg, (density, task.streams), legs, "chains"), strict=True)
             positions = np.concatenate([positions, found], axis=1)
             divergences, gradients = divergences + sum(divergent), gradients + sum(steps)
@@ -169,6 +174,13 @@ def sample(task: Task[SelectionOptions], density: Density) -> tuple[Floats, Floa
         f"The chains did not converge: {divergences:,} draws diverged even with very short steps. Merge rare levels, "
         "drop auxiliaries that predict another variable perfectly, or give delta a narrower prior."
     )
+
+
+def _first_depth(density: Density) -> int:
+    """Where gradients are costly, try first a quarter of an orbit: on a standard normal it gives as many tail draws."""
+    if density.posterior.likelihood.cells < _COSTLY_CELLS:
+        return _DEEPEST
+    return 2 if density.transport.dimensions <= 64 else 3
 
 
 def _unconverged(draws: int, found: Diagnostics) -> AnalysisFailure:

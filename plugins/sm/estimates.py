@@ -39,7 +39,9 @@ def _completed_data(fitter: Fitter, sampled: Sampled, coefficients: Floats) -> I
     joint, study, rng = fitter.joint, fitter.task.study, fitter.task.rng(7)
     parts: Iterable[tuple[Completions, Likelihood]] = (
         (found, found.likelihood(joint, joint.weights))
-        for found in fitter.completer.complete(joint.weights, sampled.resolution.level, np.median(coefficients, axis=0))
+        for found in fitter.completer.complete(
+            joint.weights, sampled.resolution.level + 1, np.median(coefficients, axis=0)
+        )
         if found.values
     )
     parts = list(parts) if len(coefficients) > 1 else parts

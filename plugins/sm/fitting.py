@@ -25,6 +25,9 @@ from prespec.plugins.sm.transport import Lead, Straight, Transport, follow
 MOST_CELLS = 5_000_000
 """Completions of all rows together."""
 
+_MISLEADING_ERROR = 0.3
+"""A transport map that was drawn with a larger error of integration is drawn again."""
+
 Delta = float | Distribution
 
 
@@ -45,7 +48,7 @@ class Fitter:
         self.task, self.joint = task, Joint(task)
         self.completer = Completer(self.joint, task.streams)
         self.survey = Survey(task, self.completer)
-        self.resolution = Resolution(2 if self.joint.outcome.target.family == NORMAL else 1, 0)
+        self.resolution = Resolution(0, 0)
         self.weights = cache(lambda grain: condensed_weights(self.completer, DEGREES[grain]))
         self.scale = 1 / self.joint.outcome.spread
         self._held = Coordinates(self.joint.scales, {})
@@ -79,6 +82,13 @@ class Fitter:
         posterior_at = partial(self.posterior_at, resolution, coordinates)
         return Ridge(posterior_at, coordinates, start, self.scale, self.joint.columns.count)
 
+    @property
+    def _mapping(self) -> Resolution:
+        """The resolution of the ridge. Only the map depends on it, but too few nodes for the outcome would mislead."""
+        return replace(
+            self.resolution, level=max(self.resolution.level, 2 * (self.joint.outcome.target.family == NORMAL))
+        )
+
     def ridge(self, resolution: Resolution) -> Ridge:
         """With every delta held. It starts at delta 0, where the posterior has one peak."""
         if resolution not in self._ridges:
@@ -87,7 +97,7 @@ class Fitter:
 
     def overall_mean(self, deltas: Floats) -> float:
         """The outcome's mean that the posterior mode implies at these deltas, or NaN if there is no mode."""
-        resolution = replace(self.resolution, level=self.resolution.level + FINER)
+        resolution = Resolution(self._mapping.level + FINER, len(DEGREES) - 2)
         try:
             coefficients = self._held.coefficients(self.ridge(resolution).at(deltas).point)
         except AnalysisFailure:
@@ -111,20 +121,18 @@ class Fitter:
         centres = np.array(
             [float(delta.quantile(0.5)) if isinstance(delta, Distribution) else delta for delta in deltas]
         )
-        ridge = self.ridge(self.resolution)
+        ridge = self.ridge(self._mapping)
         if not random:
             return Straight(ridge.at(centres)), self._held
         lead = Lead(first + random[0], random[0], priors.pop(first + random[0]))
         if priors:
             start = ridge.at(centres).point.copy()
             start[list(priors)] = 0
-            ridge = self._ridge(self.resolution, Coordinates(self.joint.scales, priors), start)
+            ridge = self._ridge(self._mapping, Coordinates(self.joint.scales, priors), start)
         held = np.delete(centres, random[1:])
         transport = follow(ridge, held, lead)
         if self.survey.applies:
-            effect = self.survey.effect_on_delta(
-                ridge.coordinates, transport.centre, lead.column, self.resolution.level
-            )
+            effect = self.survey.effect_on_delta(ridge.coordinates, transport.centre, lead.column, self._mapping.level)
             transport = follow(ridge, held, replace(lead, power=1 / effect))
         return transport, ridge.coordinates
 
@@ -135,13 +143,14 @@ class Fitter:
         probes[:, -1] = np.linspace(-2, 2, PROBES)
         random = [number - len(deltas) for number, delta in enumerate(deltas) if isinstance(delta, Distribution)]
         reported = np.r_[self.joint.coefficients_of[self.joint.outcome_index], np.array(random, dtype=np.intp)]
-        mapped_at = self.resolution.level
+        map_is_sound = True
         while True:
             density = Density(
                 self.posterior_at(self.resolution, coordinates, transport.centre.point), transport, reported
             )
-            if (error := self._error(density, probes)).total <= 0.7 * LARGEST_ERROR:
-                return density if self.resolution.level <= mapped_at + 1 else self._density(deltas)
+            if (error := self._error(density, probes)).total <= LARGEST_ERROR / 2:
+                return density if map_is_sound else self._density(deltas)
+            map_is_sound &= error.total < _MISLEADING_ERROR or self.resolution != self._mapping
             self.resolution = self.resolution.refined(error)
 
     def _error(self, density: Density, positions: Floats) -> Error:

@@ -61,12 +61,8 @@ class Lead:
     """The power to which delta's marginal likelihood is raised: 1 over the design effect on what the data say of it."""
 
     def log_marginal(self, knot: Knot) -> float:
-        inside = (
-            np.clip(knot.point[self.index], *self.prior.quantile([1e-9, 1 - 1e-9]))
-            if self.prior.low > -np.inf
-            else knot.point[self.index]
-        )
-        return self.power * (knot.height + knot.log_volume) + float(self.prior.log_density(inside))
+        """Up to a constant. A triangular prior's density is 0 at its ends, where a walk stops anyway."""
+        return self.power * (knot.height + knot.log_volume) + float(self.prior.log_density(knot.point[self.index]))
 
 
 class Curved:
