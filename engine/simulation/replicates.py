@@ -6,6 +6,7 @@ from typing import Any
 
 from prespec.engine.executor import Inline
 from prespec.engine.method import Method, Request
+from prespec.engine.planning import CheckedPlan
 from prespec.engine.runner import Failure, attempt
 from prespec.engine.simulation.truth import by_term
 from prespec.engine.simulation.world import World
@@ -28,6 +29,11 @@ class Trial:
     world: World
     plan: Plan
     analyses: Mapping[str, tuple[Method[Any], Request[Any]]]
+
+    @classmethod
+    def of(cls, checked: CheckedPlan, world: World) -> "Trial":
+        analyses = {name: (checked.method(name), request) for name, request in checked.requests.items()}
+        return cls(world, checked.plan, analyses)
 
     def tasks(self, number: int, names: Sequence[str]) -> list[Task[Any]]:
         bench = Workbench(self.world.study(number, self.plan))

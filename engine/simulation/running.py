@@ -87,9 +87,7 @@ def _prepare(scenario: Scenario, worlds: Worlds, truths: Truths) -> _Prepared:
     checked, plan = scenario.checked, scenario.checked.plan
     try:
         world = worlds.of(scenario)
-        trial = Trial(
-            world, plan, {name: (checked.method(name), request) for name, request in checked.requests.items()}
-        )
+        trial = Trial.of(checked, world)
         trial.check()
         true = {name: truths.of(scenario, world.source, request) for name, request in checked.requests.items()}
     except Refusal as refusal:

@@ -45,10 +45,15 @@ class Source:
     rows: float
     """Of a replicate, on average."""
     fingerprint: str
+    _latest: dict[int, Population] = field(default_factory=dict)
 
     def replicate(self, number: int) -> Population:
-        rng = self.streams.rng(1, number)
-        return self.sampler.draw(rng) if self.sampler else self.generation.draw(rng)
+        """The last one is kept, since scenarios ask for it one after another."""
+        if number not in self._latest:
+            rng = self.streams.rng(1, number)
+            self._latest.clear()
+            self._latest[number] = self.sampler.draw(rng) if self.sampler else self.generation.draw(rng)
+        return self._latest[number]
 
 
 @dataclass(frozen=True)
