@@ -98,7 +98,8 @@ def comparisons():
     yield Comparison(
         "Growth: `prespec run` on 5,000,000 rows, from the file to the report of a design-based logistic fit",
         runs[5_000_000],
-        "the same on 500,000 rows, its time taken ten times",
-        runs[500_000].scaled(10),
-        goal=1,
+        "the same on 500,000 rows",
+        runs[500_000],
+        goal=0.1,
+        note="In the last row, a ratio of 0.1 or more means that time grows no faster than the rows.",
     )

@@ -26,7 +26,7 @@ def to_arrow(values: NDArray[Any]) -> Arrow:
 
 
 def to_numpy(array: Arrow, dtype: Any) -> NDArray[Any]:
-    """A read-only view of an array of `dtype`. What stands in the place of a null is arbitrary."""
+    """A view of an array of `dtype`. What stands in the place of a null is arbitrary."""
     end = array.offset + len(array)
     if not len(array):
         return np.empty(0, dtype)

@@ -58,7 +58,7 @@ def _plain_integers(text: Arrow) -> Codes | None:
     length = np.diff(offsets)
     if (data - ord("0") > 9).any() or length.max(initial=0) > _DIGITS_OF_INT64:
         return None
-    if (data[offsets[:-1][length > 1]] == ord("0")).any():
+    if ((data.take(offsets[:-1], mode="clip") == ord("0")) & (length > 1)).any():
         return None
     return to_numpy(null_unless(text, length > 0).cast(pa.int64()), np.int64)
 

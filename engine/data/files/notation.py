@@ -29,7 +29,7 @@ class Notation:
     def parse(self, text: Arrow) -> Floats:
         """The number in each cell; NaN where there is none, or where it could be read in two ways."""
         offsets, data = string_buffers(text)
-        last, length = data[offsets[1:] - 1], np.diff(offsets)
+        last, length = data.take(offsets[1:] - 1), np.diff(offsets)
         ends_as_number = ((last - ord("0") < 10) & (length > 0)) | ((last == ord(".")) & (length > 1))
         if self.decimal == "." or not (data == ord(".")).any():
             try:
@@ -125,4 +125,8 @@ def _with_point(text: Arrow, decimal: str | None) -> Arrow:
 
 
 def _cast(text: Arrow, is_number: Flags) -> Floats:
-    return np.where(is_number, to_numpy(null_unless(text, is_number).cast(pa.float64()), np.float64), np.nan)
+    if is_number.all():
+        return to_numpy(text.cast(pa.float64()), np.float64)
+    numbers = to_numpy(null_unless(text, is_number).cast(pa.float64()), np.float64).copy()
+    numbers[np.flatnonzero(~is_number)] = np.nan
+    return numbers
