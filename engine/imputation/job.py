@@ -12,7 +12,7 @@ from prespec.engine.imputation.analysis import Analysis
 from prespec.engine.imputation.posing import Group
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.direct_fit import DirectFit
-from prespec.engine.stats.imputation.sampler import Sampler, Shifts
+from prespec.engine.stats.imputation.sampler import Sampler
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.streams import Streams
 
@@ -54,22 +54,20 @@ def units_of(count: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def group_shifts(group: Group, shifts: Sequence[Shift], deltas: Sequence[float]) -> Shifts:
-    """Each target's total shift in the group's recipients."""
-    totals: dict[str, Floats] = {}
+def _unit_shift(group: Group, shift: Shift) -> Floats | None:
+    """What a delta of 1 adds in the group's recipients; None if the group has none."""
     for target in group.problem.targets:
-        for shift, delta in zip(shifts, deltas, strict=True):
-            if shift.variable == target.name:
-                reached = shift.rows[group.rows][target.recipients]
-                shape = reached.shape if shift.level is None else (target.levels, len(reached))
-                total = totals.setdefault(target.name, np.zeros(shape))
-                total[... if shift.level is None else shift.level] += delta * reached
-    return totals
+        if target.name == shift.variable:
+            reached = shift.rows[group.rows[target.recipients]]
+            pattern = np.ones(1) if reached.all() else reached.astype(np.float64)
+            return pattern if shift.level is None else np.outer(np.arange(target.levels) == shift.level, pattern)
+    return None
 
 
 class Workspace:
     def __init__(self, job: Job, samplers: Sequence[Sampler] | None = None) -> None:
         self.job, self.samplers = job, samplers or [sampler.fork() for sampler in job.samplers]
+        self._unit_shifts = [[_unit_shift(group, shift) for shift in job.shifts] for group in job.groups]
         self._direct: DirectFit | None = None
 
     def impute(self, rng: Generator, sweeps: int, deltas: Sequence[float], *, trace: bool = False) -> Floats:
@@ -77,9 +75,13 @@ class Workspace:
         job = self.job
         sweeps *= any(group.problem.needs_sweeps for group in job.groups)
         sums = np.zeros((sweeps + 1, len(job.targets), 2))
-        for group, sampler in zip(job.groups, self.samplers, strict=True):
-            traced = sampler.chain(rng, sweeps, group_shifts(group, job.shifts, deltas), trace=trace)
-            sums[:, [job.targets.index(target.name) for target in group.problem.targets]] += traced
+        for sampler, units in zip(self.samplers, self._unit_shifts, strict=True):
+            shifts: dict[str, Floats] = {}
+            for shift, unit, delta in zip(job.shifts, units, deltas, strict=True):
+                if unit is not None:
+                    shifts[shift.variable] = shifts.get(shift.variable, 0.0) + delta * unit
+            traced = sampler.chain(rng, sweeps, shifts, trace=trace)
+            sums[:, [job.targets.index(target.name) for target in sampler.problem.targets]] += traced
         return sums
 
     def completed(self) -> Columns:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prespec.engine.api import AnalysisFailure, Findings
-from prespec.engine.api.numeric import Floats, Model
+from prespec.engine.api.numeric import Codes, Floats, Model
 from prespec.engine.api.priors import estimates_of_draws
 from prespec.engine.api.sampler import STEPS, Imputation, Job, Pooler, Summariser, Workspace, units_of
 from prespec.plugins.narfcs.deltas import Delta
@@ -66,11 +66,10 @@ def run_steps(imputation: Imputation, deltas: Sequence[Delta], point: Sequence[f
         ]
     )
     work = _Work(imputation.job, Summariser(imputation), sweeps, task.options.imputations or 1)
-    parts = list(
-        task.map(
-            _run_unit, work, [(steps, drawn[steps.start : steps.stop]) for steps in units_of(count)], "drawing delta"
-        )
-    )
+    # Steps are independent, so they can run in order of delta, where each fit starts close to its answer.
+    order = drawn[:, next(j for j, delta in enumerate(deltas) if delta.distribution)].argsort()
+    units = [(order[unit], drawn[order[unit]]) for unit in units_of(count)]
+    parts = list(task.map(_run_unit, work, units, "drawing delta"))
     failures = [failure for part in parts for failure in part.failures]
     if len(failures) > TOLERATED_FAILURES * count:
         raise AnalysisFailure(f"{len(failures):,} of {count:,} steps failed. The first: {failures[0]}")
@@ -83,11 +82,11 @@ def run_steps(imputation: Imputation, deltas: Sequence[Delta], point: Sequence[f
     )
 
 
-def _run_unit(work: _Work, unit: tuple[range, Floats]) -> Steps:
+def _run_unit(work: _Work, unit: tuple[Codes, Floats]) -> Steps:
     (steps, deltas), workspace = unit, Workspace(work.job)
     draws = np.full((len(steps), len(work.job.analysis.model.names)), np.nan)
     implied, done, failures = np.full((*deltas.shape, 2), np.nan), np.ones(len(steps), dtype=bool), []
-    for row, step in enumerate(steps):
+    for row, step in enumerate(steps.tolist()):
         try:
             drawn, implied[row] = _step(work, workspace, step, deltas[row].tolist())
             draws[row, : len(drawn)] = drawn

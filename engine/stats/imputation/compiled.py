@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import special
 
 from prespec.engine.stats.arrays import Codes, Floats, Mask
 
@@ -14,6 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _BLOCK = 256
 _TILE = 3
 _LARGEST_LOG_ODDS = 40.0
+_ZERO_OR_ONE = np.array([0.0, 1.0])
+_BYTE_EDGES = special.logit(np.arange(257) / 256).clip(-1e300, 1e300)
 
 
 def _compiled(function: Function) -> Function:
@@ -32,27 +36,25 @@ def _exp(x: float) -> float:
 
 
 @_compiled
-def _is_run(rows: Codes) -> bool:
-    breaks = 0
-    for k in range(len(rows)):
-        breaks |= rows[k] - rows[0] - k
-    return breaks == 0
-
-
-@_compiled
 def _predict_block(matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, out: Floats) -> None:
-    size, run = len(rows), _is_run(rows)
+    """Four lines at a time; the last line stands in, with no weight, for any that are lacking."""
+    size, last, breaks = len(rows), len(lines) - 1, 0
     for k in range(size):
         out[k] = coefficients[0]
-    for j in range(1, len(lines)):
-        coefficient, line = coefficients[j], matrix[lines[j]]
-        if run:
-            cells = line[rows[0] : rows[0] + size]
+        breaks |= rows[k] - rows[0] - k
+    start = 0 if breaks else rows[0]
+    for j in range(1, len(lines), 4):
+        a, b = matrix[lines[j], start:], matrix[lines[min(j + 1, last)], start:]
+        c, d = matrix[lines[min(j + 2, last)], start:], matrix[lines[min(j + 3, last)], start:]
+        p, q = coefficients[j], coefficients[min(j + 1, last)] * (j + 1 <= last)
+        r, s = coefficients[min(j + 2, last)] * (j + 2 <= last), coefficients[min(j + 3, last)] * (j + 3 <= last)
+        if breaks:
             for k in range(size):
-                out[k] += coefficient * cells[k]
+                row = np.uint64(rows[k])
+                out[k] += p * a[row] + q * b[row] + r * c[row] + s * d[row]
         else:
             for k in range(size):
-                out[k] += coefficient * line[np.uint64(rows[k])]
+                out[k] += p * a[k] + q * b[k] + r * c[k] + s * d[k]
 
 
 @_compiled
@@ -65,120 +67,81 @@ def predict(matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats) -> 
 
 
 @_compiled
-def _uniform(state: np.uint64) -> float:
-    """SplitMix64's output function (Steele, Lea and Flood 2014), as a number in [0, 1)."""
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float(np.int64((state ^ (state >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53
-
-
-@_compiled
 def _bernoulli(
-    matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, offset: Floats, state: np.uint64
+    matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, offset: Floats, bits: NDArray[np.uint64]
 ) -> Floats:
-    out, uniforms = np.empty(len(rows)), np.empty(4 * _BLOCK)
+    """The first byte of a uniform number decides 255 draws in 256, by comparison with the log odds at its edges. The
+    rest of the number is taken, from the words that follow the bytes, only for the others."""
+    out, leading, spare = np.empty(len(rows)), bits.view(np.uint8), len(rows) // 8 + 1
     for start in range(0, len(rows), 4 * _BLOCK):
         end = start + 4 * _BLOCK
-        block, added = out[start:end], offset[start:end]
+        block, added, first = out[start:end], offset[start:end], leading[start:end]
         _predict_block(matrix, lines, rows[start:end], coefficients, block)
         for k in range(len(added)):
             block[k] += added[k]
         for k in range(len(block)):
-            state += np.uint64(0x9E3779B97F4A7C15)
-            uniforms[k] = _uniform(state)
-        for k in range(len(block)):
-            block[k] = 1.0 if uniforms[k] * (1 + _exp(-block[k])) < 1 else 0.0
+            log_odds, byte = block[k], np.uint64(first[k])
+            event = log_odds >= _BYTE_EDGES[byte + np.uint64(1)]
+            if event != (log_odds > _BYTE_EDGES[byte]):
+                uniform = (byte + (bits[spare % len(bits)] >> np.uint64(11)) * 2.0**-53) / 256
+                event, spare = uniform * (1 + _exp(-log_odds)) < 1, spare + 1
+            block[k] = _ZERO_OR_ONE[np.uint64(event)]
     return out
 
 
 def bernoulli(
     matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, offset: Floats, rng: Generator
 ) -> Floats:
-    return _bernoulli(matrix, lines, rows, coefficients, offset, np.uint64(rng.bit_generator.random_raw()))
+    bits = rng.bit_generator.random_raw(len(rows) // 8 + len(rows) // 128 + 64)
+    return _bernoulli(matrix, lines, rows, coefficients, offset, bits)
 
 
 @_compiled
-def _gather(line: Floats, rows: Codes, run: bool, out: Floats) -> None:
-    if run:
-        cells = line[rows[0] : rows[0] + len(rows)]
-        for k in range(len(rows)):
-            out[k] = cells[k]
-    else:
-        for k in range(len(rows)):
-            out[k] = line[np.uint64(rows[k])]
+def _gather(matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, x: Floats, fitted: Floats) -> None:
+    """Copy the predictors in ascending rows to `x`, and work out the linear predictor."""
+    size, first = len(rows), np.uint64(rows[0])
+    is_run = rows[size - 1] - rows[0] == size - 1
+    for k in range(size):
+        x[0, k], fitted[k] = 1.0, coefficients[0]
+    for j in range(1, len(lines)):
+        line, coefficient = np.uint64(lines[j]), coefficients[j]
+        if is_run:
+            for k in range(size):
+                x[j, k] = matrix[line, first + np.uint64(k)]
+        else:
+            for k in range(size):
+                x[j, k] = matrix[line, np.uint64(rows[k])]
+        for k in range(size):
+            fitted[k] += coefficient * x[j, k]
 
 
 @_compiled
-def _add_products(left: Floats, right: Floats, size: int, sign: float, products: Floats) -> None:
-    """Add sign * left right' to the lower triangle, three lines by three so that the sums stay in registers."""
-    for i in range(0, len(left), _TILE):
-        a, b, c = left[i], left[i + 1], left[i + 2]
+def _add_products(x: Floats, size: int, products: Floats) -> None:
+    """Add x x' to the lower triangle, three lines by three so that the sums stay in registers."""
+    for i in range(0, len(x), _TILE):
+        a, b, c = x[i], x[i + 1], x[i + 2]
         for j in range(0, i + 1, _TILE):
-            u, v, w = right[j], right[j + 1], right[j + 2]
+            u, v, w = x[j], x[j + 1], x[j + 2]
             au = av = aw = bu = bv = bw = cu = cv = cw = 0.0
             for k in range(size):
                 au, av, aw = au + a[k] * u[k], av + a[k] * v[k], aw + a[k] * w[k]
                 bu, bv, bw = bu + b[k] * u[k], bv + b[k] * v[k], bw + b[k] * w[k]
                 cu, cv, cw = cu + c[k] * u[k], cv + c[k] * v[k], cw + c[k] * w[k]
-            for cell, total in enumerate((au, av, aw, bu, bv, bw, cu, cv, cw)):
-                products[i + cell // _TILE, j + cell % _TILE] += sign * total
+            for line, (first, second, third) in enumerate(((au, av, aw), (bu, bv, bw), (cu, cv, cw))):
+                products[i + line, j] += first
+                products[i + line, j + 1] += second
+                products[i + line, j + 2] += third
 
 
 @_compiled
-def _add_moments(
-    matrix: Floats,
-    lines: Codes,
-    response: int,
-    rows: Codes,
-    coefficients: Floats,
-    logit: bool,
-    clusters: Codes,
-    effects: Floats,
-    sign: float,
-    products: Floats,
-    sums: Floats,
-) -> None:
-    width = len(lines)
-    right, weighted = np.zeros((len(products), _BLOCK + 8)), np.zeros((len(products), _BLOCK + 8))
-    left = weighted if logit else right
-    fitted, residuals = np.empty(_BLOCK), right[width]
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        size, run = len(block), _is_run(block)
+def _score_and_scale(x: Floats, residuals: Floats, roots: Floats, size: int, scale: bool, scores: Floats) -> None:
+    for j in range(len(scores)):
+        score = 0.0
         for k in range(size):
-            fitted[k] = effects[clusters[block[k]]] if len(effects) else 0.0
-        for j in range(width):
-            coefficient, cells = coefficients[j], right[j]
-            _gather(matrix[lines[j]], block, run, cells)
-            for k in range(size):
-                fitted[k] += coefficient * cells[k]
-        _gather(matrix[response], block, run, residuals)
-        if logit:
-            _weigh(right, width, size, fitted, left)
-        else:
-            for k in range(size):
-                residuals[k] -= fitted[k]
-        _add_products(left, right, size, sign, products)
-        for k in range(size if len(effects) else 0):
-            total = sums[clusters[block[k]]]
-            for j in range(width + 1):
-                total[j] += sign * left[j, k]
-
-
-@_compiled
-def _weigh(right: Floats, width: int, size: int, fitted: Floats, left: Floats) -> None:
-    """From log odds in `fitted` and responses in the last line, fill [X, r] and [WX, r]."""
-    residuals, copy = right[width], left[width]
-    for k in range(size):
-        fitted[k] = 1 / (1 + _exp(-fitted[k]))
-    for k in range(size):
-        residuals[k] -= fitted[k]
-        copy[k] = residuals[k]
-        fitted[k] *= 1 - fitted[k]
-    for j in range(width):
-        cells, weighted = right[j], left[j]
-        for k in range(size):
-            weighted[k] = fitted[k] * cells[k]
+            score += x[j, k] * residuals[k]
+        scores[j] += score
+        for k in range(size if scale else 0):
+            x[j, k] *= roots[k]
 
 
 @_compiled
@@ -192,41 +155,54 @@ def moments(
     clusters: Codes,
     effects: Floats,
 ) -> tuple[Floats, Floats]:
-    """As in `kernels`, but only the lower triangle of the products is filled, and they are padded to whole tiles."""
-    padded = (len(lines) + _TILE) // _TILE * _TILE
-    products, sums = np.zeros((padded, padded)), np.zeros((len(effects), len(lines) + 1))
-    _add_moments(matrix, lines, response, rows, coefficients, logit, clusters, effects, np.float64(1), products, sums)
+    """As in `kernels`. Each block is gathered once, and scaled by the roots of its weights."""
+    width = len(lines)
+    padded = (width + _TILE - 1) // _TILE * _TILE
+    products, sums = np.zeros((width + _TILE, width + _TILE)), np.zeros((len(effects), width + 1))
+    x, scores, squares = np.zeros((padded, _BLOCK)), np.zeros(width), 0.0
+    fitted, residuals, roots = np.empty(_BLOCK), np.empty(_BLOCK), np.ones(_BLOCK)
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        size = len(block)
+        _gather(matrix, lines, block, coefficients, x, fitted)
+        for k in range(size if len(effects) else 0):
+            fitted[k] += effects[clusters[block[k]]]
+        for k in range(size):
+            residuals[k] = matrix[np.uint64(response), np.uint64(block[k])]
+        for k in range(size if logit else 0):
+            root_odds = _exp(fitted[k] / 2)
+            roots[k] = root_odds / (1 + root_odds * root_odds)
+            fitted[k] = roots[k] * root_odds
+        for k in range(size):
+            residuals[k] -= fitted[k]
+            squares += residuals[k] * residuals[k]
+        _score_and_scale(x, residuals, roots, size, logit, scores)
+        _add_products(x, size, products)
+        for k in range(size if len(effects) else 0):
+            total = sums[clusters[block[k]]]
+            total[width] += residuals[k]
+            for j in range(width):
+                total[j] += roots[k] * x[j, k]
+    for j in range(width):
+        products[width, j] = scores[j]
+    products[width, width] = squares
     return products, sums
 
 
 @_compiled
-def _exchange(line: Floats, rows: Codes, values: Floats, is_donor: Mask) -> None:
+def _exchange(line: Floats, rows: Codes, values: Floats, is_tracked: Mask) -> None:
     for k in range(len(rows)):
         row = np.uint64(rows[k])
-        if is_donor[row]:
+        if is_tracked[row]:
             line[row], values[k] = values[k], line[row]
 
 
 @_compiled
-def touched_donors(rows: Codes, is_donor: Mask) -> Codes:
-    """The distinct donors among the rows. `is_donor` is used as scratch space, and restored."""
-    found, count = np.empty(len(rows), np.intp), 0
-    for k in range(len(rows)):
-        row = np.uint64(rows[k])
-        found[count] = rows[k]
-        count += is_donor[row]
-        is_donor[row] = False
-    for k in range(count):
-        is_donor[np.uint64(found[k])] = True
-    return found[:count]
-
-
-@_compiled
 def exchange(
-    matrix: Floats, lines: Codes, ends: Codes, rows: Codes, values: Floats, is_donor: Mask, backward: bool
+    matrix: Floats, lines: Codes, ends: Codes, rows: Codes, values: Floats, is_tracked: Mask, backward: bool
 ) -> None:
-    """Swap a journal's values with the donors' cells: backward restores the past, and forward then undoes that."""
+    """Swap a journal's values with the tracked cells: backward restores the past, and forward then undoes that."""
     for position in range(len(lines)):
         entry = len(lines) - 1 - position if backward else position
         start, end = ends[entry], ends[entry + 1]
-        _exchange(matrix[lines[entry]], rows[start:end], values[start:end], is_donor)
+        _exchange(matrix[lines[entry]], rows[start:end], values[start:end], is_tracked)

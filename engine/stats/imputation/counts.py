@@ -10,10 +10,9 @@ from numpy.random import Generator
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
-from prespec.engine.stats.imputation.kernels import weighted_moments
+from prespec.engine.stats.imputation.kernels import NO_CLUSTERS, weighted_moments
 from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Quadratic
-from prespec.engine.stats.imputation.regression import NO_CLUSTERS
 from prespec.engine.stats.imputation.table import Selection
 
 LARGEST_LOG_MEAN = 25.0

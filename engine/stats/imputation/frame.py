@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
-from types import ModuleType
+from functools import cached_property
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.engine.stats.imputation import kernels
+from prespec.engine.stats.imputation.kernels import NO_CLUSTERS, NO_VALUES
 from prespec.engine.stats.imputation.table import Table
+
+Moments = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class LeftOut:
     name: str
     extrapolates: bool
     """Whether the recipients break that relation, so that nothing observed tells its effect on them."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Which donors hold an imputed number or an imputed level in the regression, and the lines that follow levels."""
+
+    numbers: Mask
+    levels: Mask
+    level_lines: list[int]
 
 
 @dataclass
@@ -36,8 +46,7 @@ class Frame:
     """The rows that the model is fitted to."""
     recipients: Codes
     """The rows to impute."""
-    static: bool
-    """Whether the donors' data never change, so that one fit serves every draw."""
+    changes: Changes
     levels: int = 0
     bounds: tuple[float, float] = (-np.inf, np.inf)
     whole_numbers: bool = False
@@ -50,13 +59,14 @@ class Frame:
 
     left_out: list[LeftOut] = field(default_factory=list)
 
+    @cached_property
+    def static(self) -> bool:
+        """Whether the donors' data never change, so that one fit serves every draw."""
+        return not (self.changes.numbers.any() or self.changes.levels.any())
+
     @property
     def name(self) -> str:
         return self.table.names[self.response]
-
-    @property
-    def kernels(self) -> ModuleType:
-        return _compiled_kernels() if self.table.compiled else kernels
 
     @property
     def column_names(self) -> list[str]:
@@ -73,8 +83,16 @@ class Frame:
         return kernels.gather(self.table.matrix, self.lines, rows)
 
     def predict(self, coefficients: Floats, rows: Codes) -> Floats:
-        predicted: Floats = self.kernels.predict(self.table.matrix, self.lines, rows, coefficients)
+        predicted: Floats = self.table.kernels.predict(self.table.matrix, self.lines, rows, coefficients)
         return predicted
+
+    def moments(self, rows: Codes, coefficients: Floats, logit: bool, effects: Floats | None) -> Moments:
+        """See `kernels.moments`. The rows ascend."""
+        clusters = (NO_CLUSTERS, NO_VALUES) if effects is None else (self.clusters, effects.ravel())
+        moments: Moments = self.table.kernels.moments(
+            self.table.matrix, self.lines, self.response, rows, coefficients, logit, *clusters
+        )
+        return moments
 
     def offset(self, effects: Floats | None, shift: Floats | None) -> Floats | None:
         """What the recipients' linear predictor gains from their clusters' effects and from the shift."""
@@ -87,8 +105,3 @@ class Frame:
         """The recipients' linear predictor."""
         predicted, offset = self.predict(coefficients, self.recipients), self.offset(effects, shift)
         return predicted if offset is None else predicted + offset
-
-
-@cache
-def _compiled_kernels() -> ModuleType:
-    return import_module(f"{__package__}.compiled")

@@ -27,7 +27,8 @@ class Fitter(Protocol):
     def conditional(self, rng: Generator, shift: Floats | None) -> Conditional:
         """Fit the frame as it now stands, and draw the parameters.
 
-        `shift` is added to the recipients' linear predictor. For a categorical variable it has one row a level.
+        `shift` is added to the recipients' linear predictor. It holds one value if all share it, and for a
+        categorical variable it has one line a level.
         """
 
     def remarks(self) -> list[str]:

@@ -6,6 +6,9 @@ from scipy.special import expit
 
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
 
+NO_CLUSTERS = np.empty(0, np.intp)
+NO_VALUES = np.empty(0)
+
 
 def gather(matrix: Floats, lines: Codes, rows: Codes) -> Floats:
     gathered: Floats = matrix.take(lines[:, None] * matrix.shape[1] + rows)
@@ -28,11 +31,11 @@ def bernoulli(
 def weighted_moments(
     x: Floats, residuals: Floats, weights: Floats | float, clusters: Codes, count: int
 ) -> tuple[Floats, Floats]:
-    """The products [WX, r]'[X, r], and the sums of [WX, r] in each of `count` clusters."""
+    """The lower triangle of [WX, r]'[X, r], and the sums of [WX, r] in each of `count` clusters."""
     left = np.empty((len(x) + 1, len(residuals)))
     np.multiply(x, weights, out=left[:-1])
     left[-1] = residuals
-    products = np.empty((len(left), len(left)))
+    products = np.zeros((len(left), len(left)))
     products[:, :-1] = left @ x.T
     products[-1, -1] = residuals @ residuals
     return products, group_sums(left.T, clusters, count) if count else np.empty((0, len(left)))

@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.kernels import NO_VALUES
 from prespec.engine.stats.imputation.levels import Enumerable
-from prespec.engine.stats.imputation.regression import NO_VALUES, logistic_posterior
+from prespec.engine.stats.imputation.regression import logistic_posterior
 from prespec.engine.stats.imputation.table import Selection
 
 
@@ -25,7 +26,7 @@ class Bernoulli(Enumerable):
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
         frame, offset = self.frame, NO_VALUES if self.offset is None else self.offset[which]
-        events: Floats = frame.kernels.bernoulli(
+        events: Floats = frame.table.kernels.bernoulli(
             frame.table.matrix, frame.lines, frame.recipients[which], self.coefficients, offset, rng
         )
         return events
@@ -40,6 +41,8 @@ class LogisticFitter:
         coefficients, effects, _ = self.posterior.draw(rng)
         if shift is not None and shift.ndim == 2:
             shift = shift[1] - shift[0]
+        if shift is not None and len(shift) == 1:
+            coefficients[0], shift = coefficients[0] + shift[0], None
         return Bernoulli(self.frame, coefficients, self.frame.offset(effects, shift))
 
     def remarks(self) -> list[str]:

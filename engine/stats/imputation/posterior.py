@@ -19,10 +19,11 @@ from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.quadratic import Quadratic, Solution
 from prespec.spec_schema.problems import AnalysisFailure, listed
 
-MODE_ERROR = 0.05
+MODE_ERROR = 0.1
 """The error allowed in the mode, in standard errors."""
-_TRUSTED_REACH = 0.25
+_TRUSTED_REACH = 0.3
 _LONGEST_REACH = 3.0
+_SAFETY, _FORGETTING = 1.25, 0.8
 _NEWTON_STEPS = 200
 _VARIANCE_ROUNDS = 10
 _SETTLED_LOG_VARIANCE = 0.5
@@ -42,6 +43,20 @@ class Draw(NamedTuple):
     sigma: float
 
 
+class _Step(NamedTuple):
+    parameters: Floats
+    effects: Floats | None
+    slope: float
+    """Of the log posterior along it, where it starts."""
+    error_bound: float = 0.0
+    """For a whole Newton step."""
+
+    def times(self, share: float) -> "_Step":
+        return _Step(
+            share * self.parameters, None if self.effects is None else share * self.effects, share * self.slope
+        )
+
+
 @dataclass(frozen=True)
 class Parameters:
     """How a likelihood's parameters are laid out: `predictors` sets of the frame's coefficients, then `extra` more."""
@@ -55,8 +70,9 @@ class Parameters:
 class Posterior:
     """Keeps an anchor near the mode from sweep to sweep, so that one Newton step usually reaches the mode.
 
-    A step of d standard errors that moves the linear predictor by `reach` misses the mode by about d * reach / 2
-    standard errors. The anchor moves only while that exceeds `MODE_ERROR`.
+    A step of d standard errors that moves the linear predictor by `reach` misses the mode by up to about
+    d * reach / 2 standard errors. Each move of the anchor shows what share of that bound is really missed, and the
+    anchor moves only while that share of the bound exceeds `MODE_ERROR`.
     """
 
     def __init__(self, frame: Frame, likelihood: Likelihood, layout: Parameters) -> None:
@@ -69,6 +85,7 @@ class Posterior:
         self.residual_df = len(frame.donors) - len(self.anchor) if layout.linear else None
         self._fit: tuple[Quadratic, Solution, ClusterVariance | None] | None = None
         self._prior = self._prior_derivatives()
+        self._error_share = 1.0
 
     @property
     def mode(self) -> Floats:
@@ -121,45 +138,51 @@ class Posterior:
         slope = np.tanh(self.anchor / 2)
         return -self.prior_weight * slope, self.prior_weight / 2 * (1 - slope * slope)
 
-    def _move(self, step: Floats, effects_step: Floats | None) -> None:
-        self.anchor = self.anchor + step
-        if self.effects is not None:
-            self.effects = self.effects + effects_step
+    def _move(self, step: _Step) -> None:
+        self.anchor = self.anchor + step.parameters
+        if self.effects is not None and step.effects is not None:
+            self.effects = self.effects + step.effects
         self._prior = self._prior_derivatives()
 
     def _climb(self) -> tuple[Quadratic, Solution]:
         """Newton's method, with long steps cut short and steps that overshoot halved."""
-        last: tuple[Floats, Floats | None, float] | None = None
+        last: _Step | None = None
         for attempt in range(_NEWTON_STEPS):
             quadratic = self.likelihood.expand(self.anchor, self.effects)
             if not self.layout.linear:
                 quadratic = quadratic.with_prior(*self._prior)
-                if last and quadratic.slope(last[0], last[1], self.cluster_variance) < -last[2] / 2:
-                    last = last[0] / 2, None if last[1] is None else last[1] / 2, last[2] / 2
-                    self._move(-last[0], None if last[1] is None else -last[1])
+                if last and quadratic.slope(last.parameters, last.effects, self.cluster_variance) < -last.slope / 2:
+                    last = last.times(0.5)
+                    self._move(last.times(-1))
                     continue
             solution = quadratic.solve(self.cluster_variance)
-            effects_step = quadratic.effects_step(solution.step, self.cluster_variance)
-            decrement = quadratic.slope(solution.step, effects_step, self.cluster_variance)
-            share = self._share_to_take(quadratic, solution.step, effects_step, decrement)
-            if not share or (self.layout.linear and attempt == 2):
+            effects = quadratic.effects_step(solution.step, self.cluster_variance)
+            step = _Step(solution.step, effects, quadratic.slope(solution.step, effects, self.cluster_variance))
+            if self.layout.linear:  # The step is exact, but a far anchor would lose digits of the residual variance.
+                last = step if step.slope > quadratic.squares / 2 and attempt < 2 else None
+            else:
+                last = self._step_to_take(quadratic, step, last)
+            if last is None:
                 return quadratic, solution
-            last = share * solution.step, None if effects_step is None else share * effects_step, share * decrement
-            self._move(last[0], last[1])
+            self._move(last)
         raise AnalysisFailure(
             f"The imputation model of '{self.frame.name}' did not converge. Give it fewer predictors."
         )
 
-    def _share_to_take(
-        self, quadratic: Quadratic, step: Floats, effects_step: Floats | None, decrement: float
-    ) -> float:
-        """How much of the step to move the anchor by; none if the step can be trusted as it is."""
-        if self.layout.linear:  # The step is exact, but a far anchor would lose digits of the residual variance.
-            return float(decrement > quadratic.squares / 2)
-        distance = sqrt(max(decrement, 0.0))
-        reach = max((np.abs(step) * self.extent).max(), distance * sqrt(3 / quadratic.information[0, 0]))
-        if effects_step is not None:
-            reach = max(reach, np.abs(effects_step).max())
-        if reach <= _TRUSTED_REACH and distance * reach / 2 <= MODE_ERROR:
-            return 0.0
-        return float(min(1.0, _LONGEST_REACH / reach))
+    def _step_to_take(self, quadratic: Quadratic, step: _Step, last: _Step | None) -> _Step | None:
+        """None if the step can be trusted without moving the anchor."""
+        distance = sqrt(max(step.slope, 0.0))
+        if last and last.error_bound:
+            self._error_share = min(1.0, max(_FORGETTING * self._error_share, _SAFETY * distance / last.error_bound))
+        moves = abs(step.parameters) * self.extent
+        reach = max(float(moves[moves.argmax()]), distance * sqrt(3 / quadratic.information[0, 0]))
+        if step.effects is not None:
+            reach = max(reach, float(abs(step.effects).max()))
+        if reach > _LONGEST_REACH:
+            return step.times(_LONGEST_REACH / reach)
+        bound = distance * reach / 2
+        return (
+            None
+            if reach <= _TRUSTED_REACH and self._error_share * bound <= MODE_ERROR
+            else step._replace(error_bound=bound)
+        )

@@ -54,7 +54,7 @@ class Sampler:
     def fork(self) -> Self:
         """A copy that shares only what never changes."""
         frames = [frame for visit in (*self.openers, *self.visits) for frame in visit.frames]
-        rows = [part for frame in frames for part in (frame.donors, frame.recipients, frame.clusters)]
+        rows = [part for frame in frames for part in (frame.donors, frame.recipients, frame.clusters, frame.changes)]
         shared = [self.problem, self.problem.columns, self.table.blocks, *self.problem.targets, *rows]
         twin = deepcopy(self, {id(part): part for part in shared})
         for visit in (*twin.openers, *twin.visits):

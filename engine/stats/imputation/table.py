@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from itertools import accumulate, pairwise
+from types import ModuleType
 
 import numpy as np
 
 from prespec.engine.data.columns import Columns, Overlay, Rows, row_count
 from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.imputation import kernels
 from prespec.spec_schema.problems import AnalysisFailure
 
 Selection = Codes | slice
@@ -73,6 +77,8 @@ class Table(Mapping[str, Floats]):
         ends = list(accumulate([1 + len(changing), *(len(block.names) for block in blocks)]))
         self.block_lines = [range(start, end) for start, end in pairwise(ends)]
         self.names = ["Intercept", *changing, *(name for block in blocks for name in block.names)]
+        self.follows = [frozenset[str](), *(frozenset([name]) for name in changing)]
+        self.follows += [block.depends_on for block in blocks for _ in block.names]
         self.matrix = np.ones((ends[-1], row_count(fixed)))
         self.centre, self.scale, self.extent = np.zeros(ends[-1]), np.ones(ends[-1]), np.ones(ends[-1])
         """`extent` is how far out a line's influential values lie: the root of its fourth moment over its second."""
@@ -112,6 +118,10 @@ class Table(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self.fixed)
 
+    @property
+    def kernels(self) -> ModuleType:
+        return _compiled_kernels() if self.compiled else kernels
+
     def lines_of(self, blocks: Sequence[int]) -> Codes:
         """The intercept's line, then those of the blocks."""
         return np.array([INTERCEPT, *(line for block in blocks for line in self.block_lines[block])], dtype=np.intp)
@@ -138,3 +148,8 @@ class Table(Mapping[str, Floats]):
 def as_slice(rows: Codes) -> Selection:
     """Ascending rows as a slice if they have no gap, which numpy reads without copying."""
     return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] == len(rows) - 1 else rows
+
+
+@cache
+def _compiled_kernels() -> ModuleType:
+    return import_module(f"{__package__}.compiled")
