@@ -24,7 +24,9 @@ _PEOPLE = (
 )
 _COUNTED = re.compile(
     r"(?<![\w.,<−-])(?<!at least )(?<!fewer than )"  # such a number is a setting
-    rf"(?:(?P<percent>\d+(?:\.\d+)?)%|(?P<count>{_NUMBER}))(?=(?:(?:,| and| of(?: the)?) (?:{_NUMBER}))*{_PEOPLE})"
+    rf"(?:(?P<percent>\d+(?:\.\d+)?)%|(?P<count>{_NUMBER}))"
+    rf"(?=(?:(?:,| and| of(?: the)?) (?:{_NUMBER}))*{_PEOPLE}| times\))"
+    rf"|(?<=: )(?P<tally>{_NUMBER})(?=\.(?: |$))"
 )
 _PERCENT_AFTER = re.compile(rf"(\d{_PEOPLE}) \(\d+(?:\.\d+)?%\)")
 _FREQUENCY = re.compile(r"\b(share|proportion|percent|probability|number|count|rows|records|people)\b", re.IGNORECASE)
@@ -66,13 +68,13 @@ class Guard:
         return (int(self.count(part)) if weighted is None else round(exact * shown / self.step) * self.step) / shown
 
     def prose(self, text: str, total: int) -> str:
-        """Treat each number that is followed, within three words, by a word for people or their values."""
+        """Treat each number that is followed, within three words, by a word for people, or that ends a tally."""
 
         def treated(found: re.Match[str]) -> str:
             if found["percent"]:
                 share = self.share(round(float(found["percent"]) * total / 100), total)
                 return "a withheld share" if share is None else f"about {share:.0%}"
-            shown = self.count(int(found["count"].replace(",", "")))
+            shown = self.count(int((found["count"] or found["tally"]).replace(",", "")))
             return f"fewer than {self.minimum}" if isinstance(shown, str) else f"about {shown:,}" if shown else "0"
 
         return _COUNTED.sub(treated, _PERCENT_AFTER.sub(r"\1", text)) if self.active else text

@@ -112,3 +112,8 @@ def test_a_plugins_prose_tables_figures_and_details_are_guarded():
     table, figure = shown["report"]["blocks"]
     assert table["rows"] == [["a", "<5", None, None], ["b", 45, None, 1.1]]
     assert figure["kind"] == "paragraph" and shown["details"] == {"max_rhat": 1.01}
+
+
+def test_a_tally_and_a_list_of_counts_are_guarded_in_prose():
+    text = Guard(5).prose("Rows left out: 12. Classes of 1,867, 447 and 3 records, in 10 sweeps.", 2317)
+    assert text == "Rows left out: about 10. Classes of about 1,865, about 445 and fewer than 5 records, in 10 sweeps."

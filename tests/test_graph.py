@@ -128,6 +128,12 @@ def test_a_domain_blocks_a_variable_only_if_it_fixes_it():
     assert not verdict(["x -> y", "y + w -> z", "w -> missing(y)"], model={"domain": "z > 1"}).established
 
 
+def test_rows_of_unknown_domain_are_imputed_by_one_method_and_lost_by_another():
+    dag, model = ["x + z -> y", "w -> y + missing(z)", "missing(y)"], {"domain": "z > 0"}
+    assert verdict(dag, {"method": "mi", "auxiliary": "w"}, model=model).established
+    assert verdict(dag, fiml("w"), model=model).open_path == ["w", "missing(z)"]
+
+
 def test_a_derived_variable_follows_from_its_sources():
     variables = NUMBERS | {"high": {"type": "binary", "derive": "z > 1"}}
     dag = ["z -> y", "z -> missing(y)"]

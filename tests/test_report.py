@@ -161,6 +161,14 @@ def test_a_failed_primary_analysis_and_a_draft_are_on_the_first_screen():
     assert "This is a draft" in text and "The primary analysis 'main' failed" in text and "no primary result" in text
 
 
+def test_a_fallback_of_another_model_answers_for_a_failed_primary_analysis():
+    plan = trial_plan(analyses={"crude": {"method": "cc", "model": "crude"}})
+    plan["analyses"]["main"] |= {"model": "m", "fallback": "crude"}
+    plan["models"]["crude"] = {"formula": "cured ~ arm", "family": "logistic"}
+    text = summary_of(prespec.run(plan, trial().assign(age=50)).record)
+    assert "In 'crude' of the model 'crude', which takes the place of the failed primary analysis (complete" in text
+
+
 def test_a_focus_in_an_interaction_is_summarised_by_its_standardised_difference():
     plan = trial_plan()
     plan["models"]["m"]["formula"] = "cured ~ arm * age"

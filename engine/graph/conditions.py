@@ -57,12 +57,19 @@ def weighting(nodes: Nodes, spec: ModelSpec, validity: Validity) -> Condition:
 
 
 def imputation(nodes: Nodes, spec: ModelSpec, validity: Validity) -> Condition:
-    """The incomplete variables are independent of all their missingness, given the complete ones that are used."""
-    domain = _known_domain(nodes, spec, validity)
+    """The incomplete variables are independent of all their missingness, given the complete ones that are used.
+
+    Unless the domain's variables are used too, rows of unknown domain are lost, which must be independent of all.
+    """
+    gating = spec.domain.variables if spec.domain else ()
+    lost = [] if set(gating) <= set(validity.uses) else nodes.missingness(gating)
+    domain = nodes.domain(spec.domain.tree) if lost and spec.domain else _known_domain(nodes, spec, validity)
     used = nodes.imputed([*_modelled(spec, within_domain=bool(domain)), *validity.uses])
     incomplete = [name for name in used if nodes.is_incomplete(name)]
     complete = [name for name in used if name not in incomplete]
-    return _independence(nodes.values(incomplete), nodes.missingness(incomplete), [*nodes.values(complete), *domain])
+    given = [*nodes.values(complete), *lost, *domain]
+    at_random = _independence(nodes.values(incomplete), nodes.missingness(incomplete), given)
+    return at_random + _independence(nodes.values(used), lost, domain)
 
 
 def _modelled(spec: ModelSpec, *, within_domain: bool) -> Sequence[str]:

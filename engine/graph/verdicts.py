@@ -66,13 +66,14 @@ class _Inquiry:
         flag = self._collider_words(harmful, path is None)
         if path is None:
             return Verdict(True, self._holds(condition) + flag, colliders=harmful)
-        if self.validity.rule == "weighting":
+        if self.validity.rule == "weighting" and self.validity.within_domain:  # calibration may do harm
             harmless = complete_records(self.nodes, self.spec, self.validity)
             if self._path(harmless) is None:
                 caveat = " This covers the coefficients only: standardised results are open to bias along "
                 return Verdict(True, f"{self._holds(harmless)}{caveat}{self._drawn(path)}.")
         add = self._remedy()
-        advice = "No set of fully observed variables in the graph closes every open path."
+        barred = " and not effects of the outcome" * (self.validity.rule == "complete_records")
+        advice = f"No variables that are fully observed{barred} would close every open path."
         if add:
             advice = f"Adding {self._listed(add)} to {_ADDING[self.validity.rule]}."
         return Verdict(False, f"The path {self._drawn(path)} is open.{flag} {advice}", path, harmful, add)

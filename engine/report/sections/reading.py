@@ -39,11 +39,10 @@ class Reading:
         return {name: entry for name, entry in self.analyses.items() if entry["model"] == model}
 
     def lead_of(self, model: str) -> str | None:
-        """A model's primary analysis or, if that failed, the fallback that took its place."""
-        for name, entry in self.analyses_of(model).items():
-            if entry["role"] == "primary":
-                return name if entry["status"] == "ok" else (entry.get("fallback") or {}).get("answered_by")
-        return None
+        """The model's primary analysis or, failing that, one of its analyses that stands in for a primary one."""
+        done = {name: entry for name, entry in self.analyses_of(model).items() if entry["status"] == "ok"}
+        primaries = {name for name, entry in self.analyses.items() if entry["role"] == "primary"}
+        return next((name for name in done if primaries & {name, *done[name].get("stands_in_for", ())}), None)
 
     def label(self, variable: str, *, unit: bool = False) -> str:
         entry = self.plan["variables"].get(variable, {})

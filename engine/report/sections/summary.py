@@ -79,13 +79,13 @@ def _answer(reading: Reading, name: str) -> str:
     primary = next((key for key, entry in analyses.items() if entry["role"] == "primary"), None)
     of_model = f" of the model '{name}'" if len(reading.models) > 1 else ""
     if not effects or (primary and not lead):
-        return f"There is no primary result{of_model}."
+        return f"There is no {'primary ' * bool(primary)}result{of_model}."
     opening = f"In the primary analysis{of_model}"
     if lead is None:
         lead = next(key for key, entry in analyses.items() if entry["estimates"])
         opening = f"No primary analysis{of_model} was {'run' if reading.record['left_out'] else 'named'}. In '{lead}'"
     elif lead != primary:
-        opening = f"In '{lead}', which takes the place of the failed primary analysis{of_model}"
+        opening = f"In '{lead}'{of_model}, which takes the place of the failed primary analysis"
     entry = reading.analyses[lead]
     if not (found := [effect for effect in effects if effect.row(entry)]):
         return f"{opening}, the results are those of section 3."
