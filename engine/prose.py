@@ -4,44 +4,17 @@ from typing import Any
 
 from prespec.engine.family import Family
 from prespec.engine.method import Request
+from prespec.spec_schema.phrasing import phrase
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import listed
-from prespec.spec_schema.syntax import Call, Name, Node, Quoted, unparse
-from prespec.spec_schema.terms import TermList, as_spline
+from prespec.spec_schema.syntax import Name, Node
+from prespec.spec_schema.terms import TermList
 
 _REPLICATES = {"brr": "balanced repeated", "fay": "Fay", "bootstrap": "bootstrap", "sdr": "successive-difference"}
-_RELATIONS = {"==": "is", "!=": "is not", "<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"}
 
 
 def in_words(plan: Plan, node: Node) -> str:
-    """An expression with labels for names, and words for its comparisons."""
-    match node:
-        case Name(name) if name in plan.variables:
-            return plan.variables[name].label or name
-        case Quoted(text):
-            return text
-        case Call("ns", _) if spline := as_spline(node):
-            return f"{in_words(plan, spline[0])} (as a natural cubic spline)"
-        case Call("I", (inner,)):
-            return in_words(plan, inner)
-        case Call(relation, (left, right)) if relation in _RELATIONS:
-            return f"{in_words(plan, left)} {_RELATIONS[relation]} {in_words(plan, right)}"
-        case Call("in", (left, Call("[]", choices))):
-            return f"{in_words(plan, left)} is {listed((in_words(plan, choice) for choice in choices), 'or')}"
-        case Call("and" | "or" as joint, parts):
-            nested = [isinstance(part, Call) and part.function in ("and", "or") for part in parts]
-            texts = (
-                f"({in_words(plan, part)})" if n else in_words(plan, part)
-                for part, n in zip(parts, nested, strict=True)
-            )
-            return f" {joint} ".join(texts)
-    return unparse(_relabelled(plan, node))
-
-
-def _relabelled(plan: Plan, node: Node) -> Node:
-    if isinstance(node, Call):
-        return Call(node.function, tuple(_relabelled(plan, argument) for argument in node.arguments))
-    return Name(in_words(plan, node)) if isinstance(node, Name) else node
+    return phrase(plan.variables, node)
 
 
 def terms_in_words(plan: Plan, terms: TermList) -> str:

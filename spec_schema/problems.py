@@ -61,7 +61,8 @@ def listed(names: Iterable[object], last: str = "and") -> str:
     words = [str(name) for name in names]
     if len(words) > _NAMES_SHOWN:
         words[_NAMES_SHOWN - 1 :] = [f"{len(words) - _NAMES_SHOWN + 1} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+    comma = "," * any(f" {last} " in word for word in words)
+    return f"{', '.join(words[:-1])}{comma} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:

@@ -82,6 +82,11 @@ class Variable(Section):
         """Whether a model codes it with indicator columns."""
         return self.type in ("categorical", "ordinal")
 
+    @property
+    def one_unit(self) -> str:
+        """The unit as it reads after "per": a plain English plural, such as years, loses its s."""
+        return re.sub(r"^([a-z]{3,})(?<![siu])(?<![hi]e)s$", r"\1", self.unit or "unit")
+
     @cached_property
     def level_names(self) -> tuple[str, ...]:
         """The name of each value 0, 1, ... A binary's event comes second; a shared name gains its code."""

@@ -138,7 +138,7 @@ def test_a_level_without_respondents_is_named():
 def test_aliased_response_terms_are_dropped_and_reported():
     entry = entry_of(survey_plan("score ~ 1", IPW | {"predictors": "age + smoker + I(2 * age)"}), SAMPLE)
     assert entry["details"]["dropped"] == ["I(2 * age)"]
-    assert "I(2 * age)" in entry["warnings"][0]
+    assert "left out 2 * age" in entry["warnings"][0]
     assert entry["estimates"][0] == pytest.approx(entry_of(survey_plan("score ~ 1", IPW), SAMPLE)["estimates"][0])
 
 

@@ -13,6 +13,7 @@ from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.splines import NaturalSpline
 from prespec.spec_schema import limits
+from prespec.spec_schema.phrasing import phrase
 from prespec.spec_schema.problems import AnalysisFailure, Problem, Refusal
 from prespec.spec_schema.syntax import Name, Node
 from prespec.spec_schema.terms import Term, TermList, as_spline, factor_name
@@ -77,7 +78,7 @@ class Recipe:
         self.names = tuple(column.name for column in self.columns)
 
     def label_of(self, term: Term) -> str:
-        return " × ".join(self._codebook.label(f.name) if isinstance(f, Name) else factor_name(f) for f in term.factors)
+        return " × ".join(phrase(self._codebook.variables, factor) for factor in term.factors)
 
     def indices_of(self, term: Term) -> list[int]:
         return [index for index, column in enumerate(self.columns) if column.term.key == term.key]
@@ -110,13 +111,13 @@ class Recipe:
         return values[:, part.index] if part.factor in self.splines else (values == part.index) + values * 0
 
     def _parts(self, factor: Node, contrasts: bool) -> list[Part]:
-        name = factor_name(factor)
+        name, label = factor_name(factor), phrase(self._codebook.variables, factor)
         if factor in self.splines:
             count = len(self.splines[factor].knots) - 1
-            return [Part(factor, index, f"{name}[{index + 1}]", f"{name}, part {index + 1}") for index in range(count)]
+            return [Part(factor, index, f"{name}[{index + 1}]", f"{label}, part {index + 1}") for index in range(count)]
         if not isinstance(factor, Name):
-            return [Part(factor, None, name, name)]
-        variable, label = self._codebook.variables[name], self._codebook.label(name)
+            return [Part(factor, None, name, label)]
+        variable = self._codebook.variables[name]
         levels = variable.level_names
         if variable.is_factor:
             versus = f" vs {levels[variable.reference_index]}" if contrasts else ""
@@ -126,7 +127,7 @@ class Recipe:
             ]
         if variable.levels:
             label = f"{label}: {levels[1]} vs {levels[0]}"
-        return [Part(factor, None, name, f"{label} (per {variable.unit})" if variable.unit else label)]
+        return [Part(factor, None, name, f"{label} (per {variable.one_unit})" if variable.unit else label)]
 
 
 def _spline(factor: Node, values: Floats, knots: int | list[float]) -> NaturalSpline:

@@ -81,7 +81,7 @@ def fit_glm(
     weights: Floats | None = None,
     offset: Floats | None = None,
     start: Floats | None = None,
-    tolerance: float = 2e-5,
+    tolerance: float = 1e-6,
 ) -> GlmFit:
     """Fit by maximum (pseudo-)likelihood. `x` is best column-major, with the intercept first; weights may be 0.
 

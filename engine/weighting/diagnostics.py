@@ -31,7 +31,7 @@ def spread(weights: Floats) -> Spread:
 
 def spread_table(before: Spread, after: Spread, factor: Spread) -> Table:
     titles = ("Smallest", "Median", "99th percentile", "Largest", "Coefficient of variation")
-    columns = [Column(""), *(Column(title, "number") for title in titles), Column("Effective size", "integer")]
+    columns = [Column(""), *(Column(title, "number") for title in titles), Column("Effective size", "count")]
     rows: list[Sequence[Cell]] = [
         ("Sampling weight", *astuple(before)[:-1], round(before.effective_size)),
         ("Adjustment factor", *astuple(factor)[:-1], None),
@@ -55,7 +55,11 @@ def balance_table(study: Study, pool: Pool, final: Floats, names: Sequence[str])
             means = shares @ columns[name][:, None]
             labels, variances = [label], np.atleast_1d(shares[0] @ (columns[name] - means[0]) ** 2)
         gaps = (means[1:] - means[0]) / np.sqrt(np.where(variances > 1e-14 * means[0] ** 2, variances, np.nan))
-        rows += [(text, *np.round(pair, 3).tolist()) for text, pair in zip(labels, gaps.T, strict=True)]
+        rows += [
+            (text, *np.round(pair, 3).tolist())
+            for text, pair in zip(labels, gaps.T, strict=True)
+            if np.isfinite(pair[0])
+        ]
     return Table(
         "Balance: complete records against all the records that they stand for.",
         [Column("Predictor"), Column("Before adjustment", "number"), Column("After", "number")],

@@ -40,8 +40,11 @@ class ResponseModel:
 
     @property
     def warnings(self) -> list[str]:
+        """A level that no row has is in `dropped` and the table, but needs no warning."""
+        columns = zip(self.recipe.columns, self.response.fit.aliased, self.x.T, strict=True)
+        labels = [column.label for column, aliased, values in columns if aliased and values.any()]
         cause = "which never varied or followed from its other terms"
-        return [f"The response model left out {listed(self.dropped)}, {cause}."] if self.dropped else []
+        return [f"The response model left out {listed(labels)}, {cause}."] if labels else []
 
     def table(self, caption: str = "The model of being a complete record.") -> Table:
         fit = self.response.fit
