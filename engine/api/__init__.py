@@ -32,7 +32,7 @@ from prespec.spec_schema.fields import Condition, Expr, Expression, Formula, Ter
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.priors import Deltas, Prior, delta_problems
 from prespec.spec_schema.problems import AnalysisFailure, Mistake, Problem, Refusal, did_you_mean, listed
-from prespec.spec_schema.syntax import Call, Name, Node
+from prespec.spec_schema.syntax import Call, Name, Node, names_in
 from prespec.spec_schema.terms import Term, TermList, as_spline
 from prespec.spec_schema.variables import Variable, VariableType
 
@@ -102,6 +102,7 @@ __all__ = [
     "limits",
     "listed",
     "model_in_words",
+    "names_in",
     "outcome_type",
     "p_stated",
     "selection_rules",
