@@ -1,8 +1,10 @@
 """Run a plan's analyses on a study. One that fails does not stop the others."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -108,6 +110,13 @@ def attempt(method: Method[Any], task: Task[Any]) -> Outcome:
         return Failure(str(failure))
     except Exception as error:
         log.debug("Unexpected error in %s", task.request.name, exc_info=True)
+        fault = without_paths(repr(error))
         return Failure(
-            f"The method '{method.name}' stopped on an unexpected error, which is a fault of its own: {error!r}"
+            f"The method '{method.name}' stopped on an unexpected error, which is a fault of its own: {fault}"
         )
+
+
+def without_paths(message: str) -> str:
+    """Other software's message with each absolute path cut to its last part, so that it can go in a record."""
+    message = re.sub(rf"(?<=[\\/]){re.escape(Path.home().name)}(?=[\\/'])", "user", message)  # it may hold a space
+    return re.sub(r"""(?<![\w.])(?:[A-Za-z]:)?(?:[\\/]+[^\\/\s'"]+)+[\\/]+""", "", message)

@@ -98,11 +98,11 @@ def require_evidence(folder: Path) -> None:
         raise Refusal(Problem(message, "Restore it from a backup, or run the plan again."))
 
 
-def republish(folder: Path, rendered: Files) -> Path | None:
+def republish(folder: Path, rendered: Files) -> None:
     """Put newly rendered reports in place of the old. Evidence that has been altered does not get a fresh hash."""
     require_evidence(folder)
     kept = {name: _Chunks(folder / name) for name in read_listing(folder, LISTING) if is_evidence(name)}
-    return publish(folder, kept | {name: rendered[name] for name in rendered if name not in kept}, LISTING)
+    publish(folder, kept | {name: rendered[name] for name in rendered if name not in kept}, LISTING)
 
 
 @dataclass(frozen=True)

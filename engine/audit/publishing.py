@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
@@ -28,16 +28,16 @@ _INCOMING = f"{_WORK}/incoming"
 _JOURNAL = f"{_WORK}/journal.json"
 
 
-def publish(folder: Path, files: Files, listing: str) -> Path | None:
-    """Write the files, and their hashes as `listing`. Gives the place to which an earlier set was moved, if any."""
+def publish(folder: Path, files: Files, listing: str) -> None:
+    """Write the files, and their hashes as `listing`. The set that the listing held before moves to earlier/N."""
     folder = folder.resolve()
     if not folder.exists() and _publish_new(folder, files, listing):
-        return None
+        return
     with holding(folder):
         check_room(folder, files, listing)
         try:
             _write_all(folder / _INCOMING, files, listing)
-            return _swap(folder, [*reversed(list(files)), listing], listing)
+            _swap(folder, [*reversed(list(files)), listing], listing)
         finally:
             _undo_unfinished(folder)
 
@@ -74,9 +74,9 @@ def file_hash(path: Path) -> str:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    with TemporaryDirectory(prefix=f".{path.name}.partial-", dir=path.parent) as scratch:
-        _write(Path(scratch, path.name), content)
-        Path(scratch, path.name).replace(path)
+    with _scratch_for(path) as draft:
+        _write(draft, content)
+        draft.replace(path)
 
 
 @contextmanager
@@ -98,16 +98,25 @@ def recover(folder: Path) -> None:
 
 def _publish_new(folder: Path, files: Files, listing: str) -> bool:
     """False if another process made the folder first."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{folder.name[:100]}.partial-", dir=folder.parent) as scratch:
-        _write_all(Path(scratch, "new"), files, listing)
+    with _scratch_for(folder) as draft:
+        _write_all(draft, files, listing)
         try:
-            Path(scratch, "new").rename(folder)
+            draft.rename(folder)
         except OSError:
             if not folder.is_dir():
                 raise
             return False
     return True
+
+
+@contextmanager
+def _scratch_for(path: Path) -> Iterator[Path]:
+    """A free name nearby. What is made in a folder of `tempfile`'s would, on Windows, stay closed to other users."""
+    scratch = path.with_name(f".{path.name[:50]}.partial-{os.urandom(4).hex()}")
+    try:
+        yield scratch / "new"
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_all(folder: Path, files: Files, listing: str) -> None:
@@ -127,7 +136,7 @@ def _write(path: Path, content: bytes | Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _swap(folder: Path, incoming: list[str], listing: str) -> Path | None:
+def _swap(folder: Path, incoming: list[str], listing: str) -> None:
     """The first file of a set is the first to leave and, but for the listing, the last to arrive."""
     outgoing = [name for name in dict.fromkeys([*read_listing(folder, listing), listing]) if (folder / name).is_file()]
     shelf = next(name for number in count(1) if not (folder / (name := f"{EARLIER}/{number}")).exists())
@@ -136,7 +145,6 @@ def _swap(folder: Path, incoming: list[str], listing: str) -> Path | None:
     for source, target in moves:
         _move(folder, source, target)
     (folder / _JOURNAL).unlink()
-    return folder / shelf if outgoing else None
 
 
 def _undo_unfinished(folder: Path) -> None:

@@ -1,26 +1,45 @@
 """Which analyses a change to the plan can affect. Where in doubt, it does."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
 from prespec.engine.planning import CheckedPlan
 from prespec.spec_schema.base import IDENTIFIER
 from prespec.spec_schema.dependencies import inputs_of
 from prespec.spec_schema.problems import Location
 
-_WORDING = {"variables": ("label", "unit", "date_format"), "analyses": ("rationale",)}
+_WORDING = {"variables": ("label", "unit"), "analyses": ("rationale",)}
 _FILE_FORMAT = ("separator", "decimal", "thousands", "encoding")
 
 
-def affected_by(at: Location, checked: CheckedPlan) -> list[str]:
-    """The analyses whose numbers or standing may differ after a change at these keys."""
-    section, key = str(at[0]), at[2] if len(at) > 2 else None
-    if section in ("variables", "models", "analyses"):
-        if key in _WORDING.get(section, ()):
+@dataclass(frozen=True)
+class Reach:
+    checked: CheckedPlan
+
+    @cached_property
+    def _foundations(self) -> dict[str, set[Location]]:
+        return {name: _foundations(self.checked, name) for name in self.checked.requests}
+
+    def of(self, at: Location) -> list[str]:
+        """The analyses whose numbers or standing may differ after a change at these keys."""
+        if _is_presentation(at):
             return []
-        return [name for name in checked.requests if at[:2] in _foundations(checked, name)]
-    if section in ("title", "assumptions") or at[-1] in _FILE_FORMAT or (section == "report" and at[1] != "confidence"):
-        return []
-    return list(checked.requests)
+        if at[0] in ("variables", "models", "analyses"):
+            return [name for name, entries in self._foundations.items() if at[:2] in entries]
+        return list(self.checked.requests)
+
+
+def _is_presentation(at: Location) -> bool:
+    """Whether the key only words or lays out a result, or says how a file was saved."""
+    match at:
+        case ("report", key, *_):
+            return key != "confidence"
+        case ("data", *_, key):
+            return key in _FILE_FORMAT
+        case (str(section), _, key) if section in _WORDING:
+            return key in _WORDING[section]
+    return at[0] in ("title", "assumptions")
 
 
 def _foundations(checked: CheckedPlan, analysis: str) -> set[Location]:

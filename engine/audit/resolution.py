@@ -13,7 +13,7 @@ from prespec.spec_schema.problems import Location
 
 Tree = dict[str, Any]
 
-_PROSE = ("title", "label", "estimand", "rationale", "justification")
+_PROSE = ("title", "label", "estimand", "rationale", "justification", "question", "limitations")
 _LOCATIONS: Any = {"data": {"path": True, "join": {"__all__": {"path"}}}, "report": {"templates"}}
 _KNOTS = DataRule(
     "spline_knots", 1, "A spline given by its degrees of freedom has its knots at evenly spaced quantiles of the data."
@@ -39,16 +39,16 @@ class Frozen:
 
 
 def freeze(checked: CheckedPlan) -> Frozen:
-    rules = {name: [asdict(rule) for rule in rules_of(checked, name)] for name in checked.requests}
+    rules = {name: rules_of(checked, name) for name in checked.requests}
     defaults = {slashed(at): value for at, value in _unstated(checked)}
     return Frozen(resolved_plan(checked), rules, defaults)
 
 
-def rules_of(checked: CheckedPlan, name: str) -> list[DataRule]:
+def rules_of(checked: CheckedPlan, name: str) -> list[Tree]:
     request = checked.requests[name]
     texts = request.options.model_dump_json() + (str(request.spec.formula) if request.model_name else "")
     has_spline = re.search(r"\bns\([^\[\"]*?, \d+\)", texts)
-    return [*checked.method(name).rules(request), *([_KNOTS] if has_spline else [])]
+    return [asdict(rule) for rule in (*checked.method(name).rules(request), *([_KNOTS] if has_spline else []))]
 
 
 def resolved_plan(checked: CheckedPlan) -> Tree:
@@ -71,9 +71,9 @@ def resolved_plan(checked: CheckedPlan) -> Tree:
 def canonical(plan: Tree) -> Tree:
     """A resolved plan without empty keys or the layout of its prose. A factor's levels keep their order, as pairs."""
     tree: Tree = _pruned(plan)
-    sections = [tree, tree.get("assumptions", {})]
-    for section in ("variables", "models", "analyses"):
-        sections += tree.get(section, {}).values()
+    sections = [tree, tree.get("assumptions", {}), tree.get("report", {})]
+    for kind in ("variables", "models", "analyses"):
+        sections += tree.get(kind, {}).values()
     for section in sections:
         section.update({key: " ".join(section[key].split()) for key in _PROSE if isinstance(section.get(key), str)})
     for variable in tree.get("variables", {}).values():

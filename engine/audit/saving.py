@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from prespec.engine.audit import folder as layout
 from prespec.engine.audit.data_files import DataEntry, frame_entry
 from prespec.engine.audit.environment import requirements, software
@@ -70,5 +72,5 @@ class _Export:
     def __iter__(self) -> Iterator[bytes]:
         for index, chunk in enumerate(self.chunks()):
             header = [str(name) for name in chunk.columns]
-            content = csv_bytes(header, chunk.to_numpy(dtype=object, na_value=None).tolist())
+            content = csv_bytes(header, np.where(chunk.isna(), np.array(None), chunk.to_numpy(dtype=object)).tolist())
             yield content[len(csv_bytes(header, ())) :] if index else content

@@ -8,8 +8,9 @@ from typing import Any
 
 from prespec.engine.audit.changes import Change, changes_between
 from prespec.engine.audit.lock import Lock, lock_path, read_lock, with_version
-from prespec.engine.audit.reach import affected_by
-from prespec.engine.audit.resolution import Frozen, find, freeze, with_defaults_of
+from prespec.engine.audit.publishing import replace_file
+from prespec.engine.audit.reach import Reach
+from prespec.engine.audit.resolution import Frozen, find, freeze, rules_of, with_defaults_of
 from prespec.engine.planning import CheckedPlan, load_plan
 from prespec.spec_schema.problems import Problem, Refusal
 
@@ -26,6 +27,10 @@ class Standing:
         return self.pinned or freeze(self.checked)
 
     @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self.checked)
+
+    @cached_property
     def deviations(self) -> list[dict[str, Any]] | None:
         """The changes since the latest lock; None without one."""
         if self.lock is None:
@@ -36,7 +41,7 @@ class Standing:
                 "at": list(change.at),
                 "text": change.text,
                 "reason": self._reason(change, locked),
-                "post_hoc": affected_by(change.at, self.checked),
+                "post_hoc": self._reach.of(change.at),
             }
             for change in changes_between(locked, self.frozen)
         ]
@@ -74,11 +79,15 @@ class Standing:
             name: number
             for number, changes in enumerate(self._amendments, start=1)
             for change in changes
-            for name in affected_by(change.at, self.checked)
+            for name in self._reach.of(change.at)
         }
         return {
-            name: {"post_hoc": name in post_hoc if self.lock else None, "amended_in": amended.get(name), "rules": rules}
-            for name, rules in self.frozen.rules.items()
+            name: {
+                "post_hoc": name in post_hoc if self.lock else None,
+                "amended_in": amended.get(name),
+                "rules": rules_of(self.checked, name),
+            }
+            for name in self.checked.requests
         }
 
 
@@ -93,8 +102,6 @@ def load_standing(path: Path) -> Standing:
 
 def lock_plan(path: Path, reason: str | None) -> tuple[Lock, bool]:
     """Freeze the plan, or amend its lock. Gives the lock, and whether a version was added."""
-    from prespec.engine.audit.publishing import replace_file
-
     standing, reason = load_standing(path), " ".join((reason or "").split()) or None
     if standing.lock and not standing.deviations:
         return standing.lock, False

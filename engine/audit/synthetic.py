@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from prespec.engine.audit.deltas import priors_in
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.simulation.frames import as_frame
 from prespec.engine.simulation.generation import Generation
@@ -41,15 +42,15 @@ def synthetic_frame(checked: CheckedPlan, rows: int) -> pd.DataFrame:
 def _entry(plan: Plan, name: str, variable: Variable) -> dict[str, Any]:
     """The variable with a distribution that covers its range, or else the numbers that the plan compares it with."""
     entry = variable.model_dump(mode="json", exclude_defaults=True)
-    known_mean = next((prior.calibrate.overall for prior in _priors(plan).get(name, ()) if prior.calibrate), None)
+    known_mean = next((p.calibrate.overall for shifted, p in _priors(plan) if shifted == name and p.calibrate), None)
     if variable.derive or variable.is_factor:
         return entry
     if variable.type == "binary":
         return entry | {"share": known_mean or 0.5}
     if variable.type == "date":
         dates = [other for other in plan.variables if plan.variables[other].type == "date"]
-        low = _FIRST_DAY + _DAYS_APART * dates.index(name)
-        return entry | {"mean": str(low), "sd": str(_DAYS_APART / 12)}
+        day = _FIRST_DAY + _DAYS_APART * dates.index(name)
+        return entry | {"mean": str(day), "sd": str(_DAYS_APART / 12)}
     low, high = variable.range or _span(plan, name, (0, 6) if variable.type == "count" else (1, 100))
     mean = (low + high) / 2 if known_mean is None else known_mean
     if variable.type == "count":
@@ -60,7 +61,7 @@ def _entry(plan: Plan, name: str, variable: Variable) -> dict[str, Any]:
 
 def _span(plan: Plan, name: str, otherwise: tuple[float, float]) -> tuple[float, float]:
     rules = [part for variable in plan.variables.values() for part in (variable.derive, variable.applies_if)]
-    conditions = [prior.where for priors in _priors(plan).values() for prior in priors]
+    conditions = [prior.where for _, prior in _priors(plan)]
     trees = [part.tree for part in (*rules, *conditions, *(spec.domain for spec in plan.models.values())) if part]
     if not (marks := [mark for tree in trees for mark in _landmarks(tree, name) if mark]):
         return otherwise
@@ -78,14 +79,8 @@ def _landmarks(node: Node, name: str) -> Iterator[float]:
             yield from _landmarks(argument, name)
 
 
-def _priors(plan: Plan) -> dict[str, list[Prior]]:
-    """The priors for delta that the analyses put on each variable."""
-    found: dict[str, list[Prior]] = {}
-    for part in (value for options in plan.analyses.values() for _, value in options):
-        for name, priors in part.items() if isinstance(part, dict) else ():
-            if isinstance(priors, tuple) and priors and isinstance(priors[0], Prior):
-                found.setdefault(name, []).extend(priors)
-    return found
+def _priors(plan: Plan) -> list[tuple[str, Prior]]:
+    return [pair for options in plan.analyses.values() for pair in priors_in(options)]
 
 
 def _incomplete(checked: CheckedPlan) -> set[str]:
@@ -97,7 +92,7 @@ def _incomplete(checked: CheckedPlan) -> set[str]:
     whole = [name for validity in validities if validity and validity.rule == "weighting" for name in validity.uses]
     outcomes = [name for spec in plan.models.values() for name in spec.formula.outcome.variables]
     gaps = set(sources(plan.variables, [*outcomes, *expected], gates=False)) - set(sources(plan.variables, whole))
-    return gaps | _priors(plan).keys()
+    return gaps | {name for name, _ in _priors(plan)}
 
 
 def _design_columns(design: DesignSpec, rows: int, rng: np.random.Generator) -> dict[str, Any]:

@@ -84,8 +84,8 @@ def validate_install(out: OutFolder = Path("qualification"), workers: Workers = 
     """Run packaged cases against values from R, and write an installation qualification record."""
     record = auditing.validate_install(out, workers=workers, progress=True)
     failed = [check for check in record.checks if not check.passed]
-    for check in failed:
-        say(f"Failed: {check}")
+    for line in (*record.troubles, *(f"Failed: {check}" for check in failed)):
+        say(line)
     say(f"{len(record.checks) - len(failed)} of {len(record.checks)} checks passed. The record is in {out}.")
     if failed:
         raise typer.Exit(DIFFERENT)

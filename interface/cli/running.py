@@ -7,6 +7,7 @@ import typer
 
 from prespec import api
 from prespec.cli.shell import FAILED, DataFile, OutFolder, PlanFile, Scheduler, Workers, say
+from prespec.engine.audit.publishing import EARLIER
 from prespec.engine.audit.settings import SYNTHETIC_ROWS
 from prespec.spec_schema.problems import Problem, Refusal
 
@@ -32,6 +33,7 @@ def run(
     """Run a plan, and write its results and report."""
     if rows is not None and not synthetic:
         raise Refusal(Problem("--rows goes only with --synthetic."))
+    had_run = (out / "results.json").exists()
     results = api.run(
         plan,
         data,
@@ -46,6 +48,8 @@ def run(
     )
     for line in _account(results.record):
         say(line)
+    if had_run:
+        say(f"The earlier run is kept in {out / EARLIER}.")
     report = next((out / name for name in _MAIN_OUTPUTS if (out / name).exists()), out)
     say(f"{'Draft report' if quick else 'Report'}: {report}")
     if results.failures:
