@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.protocol.pickle import dumps, loads
+from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from prespec.engine.executor import DECIDE_RESULTS
@@ -28,11 +29,13 @@ _COUNT_WORKERS_EVERY = 20
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
     try:
+        if not address.strip():
+            raise ValueError("the address is empty")
         client = Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         hint = "Give the address that the scheduler printed when it started, such as tcp://node17:8786."
         raise Refusal(Problem(f"No Dask scheduler answers at '{address}': {error}.", hint)) from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # Dask logs a traceback for what is refused below
         yield client
 
 

@@ -87,8 +87,9 @@ class Team:
 
         with self._changed:
             for _ in range(0 if self._over else min((self._size or cpu_count()) - 1, len(self._waiting))):
-                self._pools.append(ProcessPoolExecutor(1, env=_ONE_THREAD, initializer=_serve_the_parent))
-                threading.Thread(target=self._feed, args=self._pools[-1:], daemon=True).start()
+                pool = ProcessPoolExecutor(1, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),))
+                self._pools.append(pool)
+                threading.Thread(target=self._feed, args=(pool,), daemon=True).start()
 
     def _feed(self, pool: Any) -> None:
         index = None
@@ -104,10 +105,10 @@ class Team:
                     self._changed.notify_all()
 
 
-def _serve_the_parent() -> None:
+def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 
 
 def _leave_with(parent: int) -> None:

@@ -129,6 +129,7 @@ def test_the_seed_fixes_the_draws_and_names_do_not():
         ({"type": "binary", "mean": 1}, {}, "'mean' does not apply to a binary"),
         ({"type": "binary", "probability": "x"}, {}, "probability is outside 0 to 1"),
         ({"type": "continuous", "mean": "log(x)"}, {}, r"log\(x\) cannot be worked out"),
+        ({"type": "binary", "derive": "x"}, {}, "does not fit its type"),
         ({"type": "continuous", "mean": "y"}, {}, "drawn from each other"),
         ({"type": "continuous", "mean": "z"}, {}, "'z' is not declared"),
         ({"type": "continuous", "range": [50, 60]}, {}, "no value in the range"),

@@ -1,13 +1,14 @@
 """Simulation studies: their measures against closed forms, their samples, their files and resuming."""
 
 import csv
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from scipy import stats
-from support import EXAMPLES, cli
+from support import EXAMPLES, ROOT, cli
 
 import prespec
 from prespec.engine.simulation import running
@@ -217,3 +218,14 @@ def test_the_attrition_example_shows_the_papers_result():
     assert rows.bias.to_dict() == pytest.approx({"cc": 0.17, "ipw": 0, "nrcw": 0, "mi": 0, "fiml": 0}, abs=0.035)
     assert rows.coverage["cc"] < 0.5 < 0.84 < rows.coverage.drop("cc").min()
     assert not rows.failures.any()
+
+
+def test_the_studies_in_the_manual_run(tmp_path, monkeypatch):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/simulation.md").read_text(encoding="utf-8"), re.S)
+    whole, grouped, sampled, own = map(yaml.safe_load, blocks)
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"CLINIC_ID": np.arange(40) // 4, "mark": np.arange(40) % 7}).to_csv("cohort.csv", index=False)
+    assert not prespec.simulate(whole, replicates=2, workers=1).failures
+    marks = {"prespec": 1, "models": {"m": {"formula": "mark ~ 1", "family": "linear"}}, "analyses": STUDY["analyses"]}
+    assert not simulated(marks | grouped | sampled, replicates=2).failures
+    assert not simulated(marks | own, variables={"mark": {"type": "continuous"}}, replicates=2).failures

@@ -10,12 +10,13 @@ import numpy as np
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, Overlay, Rows, reason_key, row_count
 from prespec.engine.simulation.regressions import Regressions
-from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.spec_schema.dependencies import inputs_of
 from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.generator import GENERATED_CELLS, Generator
 from prespec.spec_schema.generator_checks import drawing_order
 from prespec.spec_schema.problems import Location, Problem, Refusal
+from prespec.spec_schema.variables import Variable
 
 ROW = "(row)"
 """The key of a column that numbers the rows, so that there is always one column."""
@@ -92,6 +93,8 @@ class Generation:
             if name in self.codebook.rules:
                 columns[name] = self.codebook.rules[name].apply(name, columns)
                 regressions.require(np.isfinite(columns[name]), f"'{name}' cannot be worked out")
+            if variable.derive:
+                regressions.require(_possible(variable, columns[name]), f"'{name}' does not fit its type or range")
         return Population(columns, population.units)
 
     def hide(self, population: Population, rng: np.random.Generator) -> Overlay:
@@ -140,3 +143,11 @@ class Generation:
         taken = population.take(parents)
         kept = [name for name in population.columns if name == ROW or name in self.codebook.variables]
         return Population({name: taken.columns[name] for name in kept}, taken.units)
+
+
+def _possible(variable: Variable, values: Floats) -> Mask:
+    low, high = variable.range or (-np.inf, 1 if variable.type == "binary" else np.inf)
+    possible = (values >= low) & (values <= high)
+    if variable.type in ("binary", "count"):
+        possible &= (values >= 0) & (values == np.floor(values))
+    return possible | (values == variable.value_of(variable.otherwise)) if variable.otherwise else possible

@@ -1,7 +1,8 @@
 """Performance measures and their Monte Carlo errors (Morris, White and Crowther 2019, Stat Med 38:2074)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -34,20 +35,28 @@ class Performance:
 
 
 def assess(scenario: str, analysis: str, outcomes: Sequence[Outcome], truth: Truth) -> list[Performance]:
-    """A replicate that gives a term no estimate, error or interval is a failure for that term."""
+    """A replicate that gives a term no estimate, error or interval is a failure for that term.
+
+    A term that the method never gives, as some give no standardised results, has no row.
+    """
     answers = [outcome for outcome in outcomes if not isinstance(outcome, str)]
-    rows = []
+    absent, rows = truth.values.keys() - {term for answer in answers for term in answer}, []
     for term, value in truth.values.items():
+        if term in absent and len(absent) < len(truth.values):
+            continue
         table = np.array([answer[term] for answer in answers if term in answer], dtype=float).reshape(-1, 4)
         table = table[np.isfinite(table).all(axis=1)]
         null = 1.0 if term.startswith("ratio[") else 0.0
         found = measures(table, value, truth.errors[term], null) if len(table) > 1 else {}
-        counts = {"failures": len(outcomes) - len(table), "replicates": len(outcomes), "truth_mcse": truth.errors[term]}
-        rows.append(Performance(scenario, analysis, term, value, **found, **counts))  # type: ignore[arg-type]
+        failures, error = len(outcomes) - len(table), truth.errors[term]
+        row = Performance(
+            scenario, analysis, term, value, failures=failures, replicates=len(outcomes), truth_mcse=error
+        )
+        rows.append(replace(row, **found))
     return rows
 
 
-def measures(table: Floats, truth: float, truth_error: float, null: float) -> dict[str, float]:
+def measures(table: Floats, truth: float, truth_error: float, null: float) -> dict[str, Any]:
     """From rows of estimate, standard error and limits. The model SE is the root of the mean variance."""
     (estimate, se, lower, upper), count = table.T, len(table)
     empirical, model = estimate.std(ddof=1), np.sqrt(np.mean(se**2))

@@ -86,8 +86,8 @@ def _source_problems(spec: Simulation) -> Iterator[Problem]:
             yield Problem("A stage must sample units within those of the stage before.", "Reorder the stages.", at)
         if stage.pooled and index == 0:
             yield Problem("The first stage has nothing to pool over.", "Remove 'pooled'.", at)
-        if stage.units and stage.replace and stage.units in spec.groups and spec.groups[stage.units].levels:
-            yield Problem("Groups with 'levels' cannot be drawn with replacement.", "Give them a 'count'.", at)
+        if stage.units and stage.units in spec.groups and spec.groups[stage.units].levels:
+            yield Problem("Groups with 'levels' can be strata, but not units.", "Give them a 'count'.", at)
 
 
 def _analysis_problems(checked: CheckedPlan) -> Iterator[Problem]:

@@ -6,16 +6,17 @@ from dataclasses import astuple, fields
 from pathlib import Path
 
 from prespec.engine.audit.publishing import check_room, publish
-from prespec.engine.report.blocks import Block, Cell, Column, Facts, Forest, Interval, Notice, Paragraph, Table
+from prespec.engine.report.blocks import Block, Cell, Column, Facts, Notice, Paragraph, Table
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.render import render
 from prespec.engine.report.spreadsheet import csv_bytes
 from prespec.engine.simulation.performance import Performance
+from prespec.engine.simulation.plots import plots
 from prespec.engine.simulation.running import Assessed
 from prespec.spec_schema.problems import listed
 
 _LISTING = "performance.sha256"
-_MOST_PLOTS, _LINES_A_PLOT, _TERMS_PLOTTED, _REASONS_SHOWN = 12, 45, 3, 3
+_REASONS_SHOWN = 3
 _READING = (
     "Bias is the mean estimate less the truth. The empirical SE is the standard deviation of the estimates, and the "
     "model SE, which should match it, is the root of their mean variance. Coverage is the share of intervals that hold "
@@ -34,7 +35,7 @@ def write_study(folder: Path, assessed: Sequence[Assessed]) -> None:
     plan = assessed[0].scenario.checked.plan
     rows = [astuple(row) for one in assessed for row in one.performance]
     header = ("scenario", "analysis", "replicate", "term", "estimate", "se", "lower", "upper", "failure")
-    sections = [_summary(assessed), *_plots(assessed), _scenarios(assessed)]
+    sections = [_summary(assessed), *plots(assessed), _scenarios(assessed)]
     document = Document(plan.title or "Simulation study", sections, plan.report.authors)
     files = {
         "performance.csv": csv_bytes([column.name for column in fields(Performance)], rows),
@@ -44,7 +45,7 @@ def write_study(folder: Path, assessed: Sequence[Assessed]) -> None:
     publish(folder, files, _LISTING)
 
 
-def verdict(row: Performance, nominal: float) -> str:
+def _verdict(row: Performance, nominal: float) -> str:
     if row.bias is None or row.coverage is None:
         return "failed"
     margin = max(3 * (nominal * (1 - nominal) / (row.replicates - row.failures)) ** 0.5, 0.01)
@@ -65,13 +66,9 @@ def _replicate_rows(one: Assessed) -> Iterator[Sequence[Cell]]:
             yield from ((*start, term, *outcome[term], None) for term in one.truth.values if term in outcome)
 
 
-def _nominal(one: Assessed) -> float:
-    return one.scenario.checked.plan.report.confidence
-
-
 def _summary(assessed: Sequence[Assessed]) -> Section:
     rows = [
-        (row.scenario, row.analysis, row.term, row.bias, row.coverage, row.failures, verdict(row, _nominal(one)))
+        (row.scenario, row.analysis, row.term, row.bias, row.coverage, row.failures, _verdict(row, one.confidence))
         for one in assessed
         for row in one.performance
         if row.term in one.truth.focus
@@ -95,35 +92,6 @@ def _failures(assessed: Sequence[Assessed]) -> list[Block]:
     return [Notice(warning), Table("Failed replicates", columns, rows)]
 
 
-def _plots(assessed: Sequence[Assessed]) -> list[Section]:
-    lines = defaultdict(list)
-    for one in assessed:
-        for row in one.performance:
-            if row.term in one.truth.focus[:_TERMS_PLOTTED] and row.bias is not None:
-                lines[f"{row.term} in the model '{one.model}'", _nominal(one)].append(row)
-    parts = [
-        (subject, nominal, rows[start : start + _LINES_A_PLOT])
-        for (subject, nominal), rows in lines.items()
-        for start in range(0, len(rows), _LINES_A_PLOT)
-    ]
-    blocks: list[Block] = []
-    for subject, nominal, rows in parts[:_MOST_PLOTS]:
-        blocks += [_forest("Bias", subject, rows, 0.0, ".3g"), _forest("Coverage", subject, rows, nominal, ".1%")]
-    if len(parts) > _MOST_PLOTS:
-        blocks.append(Paragraph("There are more results than are plotted. The tables hold them all."))
-    return [Section("Bias and coverage", blocks)] if blocks else []
-
-
-def _forest(measure: str, subject: str, rows: Sequence[Performance], aim: float, digits: str) -> Forest:
-    several, intervals = len({row.scenario for row in rows}) > 1, []
-    for row in rows:
-        value, reach = getattr(row, measure.lower()), 1.96 * getattr(row, f"{measure.lower()}_mcse")
-        text = format(value, digits)
-        intervals.append(Interval(row.analysis, value, value - reach, value + reach, text, row.scenario * several))
-    caption = f"{measure} of {subject}, with 95% Monte Carlo intervals"
-    return Forest(caption, f"{measure} of each analysis, beside a line at {aim:g}.", intervals, measure, aim)
-
-
 def _scenarios(assessed: Sequence[Assessed]) -> Section:
     groups = defaultdict(list)
     for one in assessed:
@@ -138,7 +106,7 @@ def _facts(group: Sequence[Assessed]) -> Facts:
     facts = {
         "Replicates": f"{spec.replicates:,}, of about {world.source.rows:,.0f} rows, {made}; seed {plan.seed}",
         "Missing": listed(f"{name} {share:.1%}" for name, share in world.shares_missing.items()) or "nothing",
-        "Intervals": f"{_nominal(group[0]):.4g}",
+        "Intervals": f"{100 * group[0].confidence:.4g}%",
     }
     for (section, name), values in world.generation.intercepts.items():
         what = f"the missingness '{name}'" if section == "missing" else f"'{name}'"

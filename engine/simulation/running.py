@@ -34,6 +34,10 @@ class Assessed:
         return str(self.scenario.checked.requests[self.analysis].model_name)
 
     @property
+    def confidence(self) -> float:
+        return self.scenario.checked.plan.report.confidence
+
+    @property
     def failures(self) -> Counter[str]:
         """How many replicates failed, by reason."""
         reasons = Counter(outcome for outcome in self.outcomes if isinstance(outcome, str))

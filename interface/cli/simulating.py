@@ -17,9 +17,13 @@ def simulate(
     scheduler: Scheduler = None,
 ) -> None:
     """Find each analysis's bias and coverage on data whose truth is known. Run it again to resume."""
-    found = simulating.simulate(
-        study, out=out, replicates=replicates, workers=workers, scheduler=scheduler, progress=True
-    )
+    try:
+        found = simulating.simulate(
+            study, out=out, replicates=replicates, workers=workers, scheduler=scheduler, progress=True
+        )
+    except KeyboardInterrupt:
+        say("The finished replicates are kept. Run the same command to go on.")
+        raise
     if found.reused:
         say(f"{found.reused:,} fits were taken from the earlier run in {out}.")
     for (scenario, analysis), reasons in found.failures.items():
