@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ def test_no_file_holds_an_exact_count_from_which_a_small_one_follows(tmp_path):
     assert not prespec.run(secure(), frame, out=tmp_path, workers=1).failures
     prespec.describe(secure(), frame, out=tmp_path)
     exact = re.compile(r"(?<![\w.,])(1,?73[1-7]|1,?12[14]|613|3 (rows|records|values))(\.0)?(?![\w.])")
-    for path in tmp_path.rglob("*.*"):
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
         text = path.read_text(encoding="utf-8")
         assert path.suffix == ".svg" or not (found := exact.search(text)), text[found.start() - 200 : found.end()]
     record = json.loads((tmp_path / "results.json").read_bytes())

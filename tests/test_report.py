@@ -126,7 +126,7 @@ def test_the_summary_gives_the_odds_ratio_and_risks_of_a_two_by_two_table():
     plan = trial_plan(analyses={"main": {"method": "cc", "role": "primary"}})
     plan["models"]["m"]["formula"] = "cured ~ arm"
     text = summary_of(prespec.run(plan, data).record)
-    assert "the odds ratio for cure was 9.00 (95% CI 3.27 to 24.76; p < 0.001) for treatment (new vs usual)" in text
+    assert "the odds ratio of cure was 9.00 (95% CI 3.27 to 24.76; p < 0.001) for treatment (new vs usual)" in text
     assert "risks were 75% (new) and 25% (usual), a difference of 50 percentage points (95% CI 31 to 69" in text
     assert "90% CI 3.85 to 21.04" in summary_of(prespec.run(plan | {"report": {"confidence": 0.9}}, data).record)
 
@@ -172,7 +172,7 @@ def test_a_fallback_of_another_model_answers_for_a_failed_primary_analysis():
 def test_a_focus_in_an_interaction_is_summarised_by_its_standardised_difference():
     plan = trial_plan()
     plan["models"]["m"]["formula"] = "cured ~ arm * age"
-    assert "the standardised risk difference for cure was" in summary_of(prespec.run(plan, trial()).record)
+    assert "the standardised risk difference of cure was" in summary_of(prespec.run(plan, trial()).record)
 
 
 def test_the_flow_of_rows_adds_up():

@@ -99,13 +99,17 @@ class Layout:
         rows = [(capitalised(first), *others) for first, *others in rows]
         header = [_unbroken(capitalised(column.title)) for column in table.columns]
         numeric = [column.format != "text" for column in table.columns]
-        return SetTable(f"Table {self._next('table')}", table.caption, header, numeric, rows, table.note)
+        return SetTable(f"Table {self._next('table')}", _sentence(table.caption), header, numeric, rows, table.note)
 
     def _figure(self, drawing: Drawing) -> SetFigure:
         number, pictures = self._next("figure"), draw(drawing, " · ".join(self.document.marks), bitmaps=self._bitmaps)
         parts = [f"-{part + 1}" for part in range(len(pictures))] if len(pictures) > 1 else [""]
         files = [f"figures/{self._stem}-{number}{part}.svg" for part in parts]
-        return SetFigure(f"Figure {number}", drawing.caption, pictures, files)
+        return SetFigure(f"Figure {number}", _sentence(drawing.caption), pictures, files)
+
+
+def _sentence(caption: str) -> str:
+    return capitalised(caption) + "." * (not caption.endswith((".", "?", "!")))
 
 
 def _unbroken(heading: str) -> str:

@@ -22,7 +22,7 @@ def report_document(record: Mapping[str, Any], provenance: Mapping[str, Any] | N
         results_section(reading),
         appendix_section(reading, provenance),
     ]
-    return _document(reading, sections, "Report of analyses with missing data, in the three steps of TARMOS")
+    return _document(reading, sections, "A TARMOS-style report of analyses with missing data")
 
 
 def description_document(record: Mapping[str, Any]) -> Document:

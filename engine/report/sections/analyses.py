@@ -10,6 +10,7 @@ from prespec.engine.report.escaping import capitalised, in_sentence
 from prespec.engine.report.sections.effects import (
     Effect,
     coefficient,
+    has_levels,
     interval_name,
     measure_of,
     setting_of,
@@ -112,15 +113,17 @@ def _joint_test(entry: Entry, test: Entry) -> str:
 
 def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None, *, of_complete: bool) -> Table:
     effects = [standardised(reading, model, margin) for margin in entry["margins"]]
-    lines = [
-        (f"{e.scale.title}, {setting_of(reading, model, m)}", e) for e, m in zip(effects, entry["margins"], strict=True)
-    ]
+    numeric = "focus" in model and not has_levels(reading, model)
+    subject = f"with {reading.label(model['focus'])} " if numeric else ""
+    settings = (subject + setting_of(reading, model, margin) for margin in entry["margins"])
+    lines = [(f"{effect.scale.title}, {setting}", effect) for effect, setting in zip(effects, settings, strict=True)]
     columns, rows = _side_by_side(reading, lines, ("Quantity", "Estimate"), entry, beside)
     measure, who = measure_of(model), "the complete records only" if of_complete else "the analysis population"
     if "focus" not in model:
         return Table(f"{capitalised(model['outcome'])}: the overall {measure}.", columns, rows, f"It describes {who}.")
     focus = reading.label(model["focus"])
-    note = f"The model's predictions with {focus} set to each value in turn, averaged over {who}."
+    change = "left as it is, or raised for everyone" if numeric else "set to each level for everyone"
+    note = f"The model's predictions with {focus} {change}, averaged over {who}."
     note += " The last column is averaged over the complete records only." * bool(beside)
     note += " A risk is the proportion with the outcome." * (measure == "risk")
     return Table(f"Standardised {measure}s of {model['outcome']}, by {focus}.", columns, rows, note)

@@ -1,12 +1,13 @@
 """Coefficients and standardised results on the scale on which a reader expects them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prespec.engine.report import digits
 from prespec.engine.report.sections.reading import Entry, Reading
 
 _LARGEST_LOG = 700
+_STEPS = {"continuous": "unit", "count": "unit", "date": "day"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def standardised(reading: Reading, model: Entry, margin: Entry) -> Effect:
 
 
 def has_levels(reading: Reading, model: Entry) -> bool:
-    return "focus" in model and reading.plan["variables"][model["focus"]]["type"] not in ("continuous", "count", "date")
+    return "focus" in model and reading.plan["variables"][model["focus"]]["type"] not in _STEPS
 
 
 def setting_of(reading: Reading, model: Entry, margin: Entry) -> str:
@@ -127,7 +128,11 @@ def summary_effects(reading: Reading, name: str) -> list[Effect]:
     done = [entry for entry in reading.analyses_of(name).values() if entry["estimates"]]
     if not done:
         return []
-    effects = [coefficient(done[0], model, term) for term in model["summary"]["terms"]]
+    effects = []
+    for term in model["summary"]["terms"]:
+        effect, variable = coefficient(done[0], model, term), reading.plan["variables"].get(term, {})
+        per = None if "unit" in variable else _STEPS.get(variable.get("type"))
+        effects.append(replace(effect, label=f"{effect.label} (per {per})") if per else effect)
     if model["summary"]["standardised"]:
         fullest = max(done, key=lambda entry: len(entry["margins"]))
         effects[:0] = margins_of(reading, model, fullest, "difference" if "focus" in model else "mean")

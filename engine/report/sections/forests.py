@@ -9,6 +9,8 @@ from prespec.engine.report.sections.effects import Effect, outcome_of, summary_e
 from prespec.engine.report.sections.reading import Entry, Reading
 
 _LINES = 32
+_MOST_WITH_METHODS = 8
+"""More analyses than this go by their names alone, so that each takes one line."""
 
 
 def forests(reading: Reading, name: str) -> Iterator[Forest]:
@@ -34,7 +36,8 @@ def _intervals(reading: Reading, model: str, effect: Effect) -> Iterator[Interva
     """An analysis over a grid has a line for each end of it. Complete records have one, if no analysis is just that."""
     entries, complete = reading.analyses_of(model), reading.models[model]["complete_records"]
     for name, entry in entries.items():
-        label = reading.title(name) + f", {entry['role']}" * (entry["role"] in ("primary", "sensitivity"))
+        title = name if len(entries) > _MOST_WITH_METHODS else reading.title(name)
+        label = title + f", {entry['role']}" * (entry["role"] in ("primary", "sensitivity"))
         label += ", post hoc" * bool(entry.get("post_hoc"))
         grid = [point for point in entry["details"].get("grid") or () if effect.row(point)]
         if not grid or name == reading.lead_of(model):
@@ -42,7 +45,7 @@ def _intervals(reading: Reading, model: str, effect: Effect) -> Iterator[Interva
         for point in grid[:: max(1, len(grid) - 1)]:
             deltas = point["delta"] if isinstance(point["delta"], list) else [point["delta"]]
             at = " and ".join(f"{delta:g}".replace("-", "−") for delta in deltas)
-            yield _interval(effect, f"{reading.title(name)}, delta {at}", point)
+            yield _interval(effect, f"{title}, delta {at}", point)
     if complete["status"] == "ok" and all(entry["estimates"] != complete["estimates"] for entry in entries.values()):
         yield _interval(effect, "Complete records, for comparison", complete)
 

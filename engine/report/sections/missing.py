@@ -60,6 +60,8 @@ def _flow(reading: Reading) -> Table:
     for name, entry in reading.analyses.items():
         if entry["status"] == "ok":
             flows.setdefault((*_left_out(entry["exclusions"]), ("Analysed", entry["rows_used"])), []).append(repr(name))
+        else:
+            flows.setdefault((("Failed", None),), []).append(repr(name))
     for name, entry in reading.description["models"].items():
         if "complete" in entry and not reading.analyses:
             steps = (*_left_out(entry["exclusions"]), ("Complete records", entry["complete"]))
@@ -148,6 +150,9 @@ def _patterns(reading: Reading) -> Iterator[Block]:
     if shown:
         caption = "Patterns of missing values, commonest first. A dark cell is missing and a pale one is observed."
         caption += f" Rows with another pattern: {digits.count(patterns['other_rows'])}." * bool(patterns["other_rows"])
+        if len(names) > ROWS_IN_BODY and (drawn := [n for n in names if any(n in one["missing"] for one in shown)]):
+            caption += " Variables that are observed in all these patterns are not drawn." * (drawn != names)
+            names = drawn
         labels = [_with_share(pattern["rows"], pattern["share"]) for pattern in shown]
         lacking = (listed(map(reading.label, pattern["missing"])) or "nothing" for pattern in shown)
         alt = "Grid of patterns. " + " ".join(f"{n} lack {what}." for n, what in zip(labels, lacking, strict=True))

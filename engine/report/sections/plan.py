@@ -23,7 +23,7 @@ _MECHANISMS = {
 def plan_section(reading: Reading) -> Section:
     assumptions = reading.plan.get("assumptions", {})
     stated = [
-        ("Assumed mechanism", _MECHANISMS.get(assumptions.get("mechanism"), NOT_PROVIDED)),
+        ("Mechanism", _MECHANISMS.get(assumptions.get("mechanism"), NOT_PROVIDED)),
         ("Justification", assumptions.get("justification", NOT_PROVIDED)),
     ]
     verdicts = {reading.title(name): entry["graph"] for name, entry in reading.analyses.items()}

@@ -49,7 +49,7 @@ def _records(reading: Reading, entry: Entry) -> Iterator[Block]:
         f"Complete: {digits.count(entry['complete'])}; incomplete: {digits.count(entry['incomplete'])}."
     )
     if "comparison" not in entry:
-        yield Paragraph(f"{text} There are too few of one kind to compare them.")
+        yield Paragraph(text + " There are too few of one kind to compare them." * bool(entry["incomplete"]))
         return
     rows = entry["comparison"]
     by_size = sorted(rows, key=lambda row: -abs(row["difference"] or 0))
@@ -70,10 +70,11 @@ def _comparison(reading: Reading, entry: Entry, rows: Sequence[Entry], cut: str)
         plain = row["level"] is None or not reading.plan["variables"][row["name"]]["levels"]
         return reading.label(row["name"], unit=True) + ("" if plain else f": {row['level']}")
 
-    def summary(side: Entry | None) -> Cell:
+    def summary(row: Entry, key: str) -> Cell:
+        side, scale = row[key], row["complete"] or row[key]
         if side is None or side["sd"] is None:
             return digits.percent(side["mean"]) if side else None
-        decimals = digits.decimals_for(side["sd"] or side["mean"], 2) + (10 <= side["sd"] < 100)
+        decimals = digits.decimals_for(scale["sd"] / 3 or scale["mean"], 2)
         return f"{digits.fixed(side['mean'], decimals)} ({digits.fixed(side['sd'], decimals)})"
 
     heads = [f"{key.capitalize()} (n = {digits.count(entry[key])})" for key in ("complete", "incomplete")]
@@ -81,7 +82,7 @@ def _comparison(reading: Reading, entry: Entry, rows: Sequence[Entry], cut: str)
         f"Complete against incomplete records: {'weighted ' * reading.weighted}mean (SD) or percent.{cut}",
         [Column("Variable"), *(Column(head, "number") for head in (*heads, "Standardised difference"))],
         [
-            (label(row), summary(row["complete"]), summary(row["incomplete"]), _two_places(row["difference"]))
+            (label(row), summary(row, "complete"), summary(row, "incomplete"), _two_places(row["difference"]))
             for row in rows
         ],
         "Each line uses the rows in which that variable was observed. One that no incomplete record has is not shown.",

@@ -112,7 +112,7 @@ def _findings(reading: Reading, model: Entry, entry: Entry, effects: Sequence[Ef
     for (part, scale), alike in groupby(effects[:_IN_A_SENTENCE], lambda effect: (effect.part, effect.scale)):
         values = listed(f"{_quoted(reading, effect, entry)} for {_comparison(effect.label)}" for effect in alike)
         name = f"standardised {scale.name}" if part == "margins" else scale.name
-        clauses.append(f"the {name} {f'for {outcome_of(model)} ' * (not clauses)}was {values}")
+        clauses.append(f"the {name} {f'of {outcome_of(model)} ' * (not clauses)}was {values}")
     more = len(effects) - _IN_A_SENTENCE
     return ", and ".join(clauses) + (f"; section 3 gives {digits.counted(more, 'more term')}" if more > 0 else "")
 
@@ -126,8 +126,9 @@ def _means(reading: Reading, model: Entry, entry: Entry) -> str:
     means = margins_of(reading, model, entry, "mean")
     if len(means) != 2 or not has_levels(reading, model):
         return ""
+    named = "" if reading.plan["variables"][model["focus"]]["levels"] else f"{reading.label(model['focus'])} = "
     values = ((effect.scale, row) for effect in means[::-1] if (row := effect.row(entry)))
-    shown = (f"{scale.parts(row)[0]} {scale.unit}".strip() + f" ({row['level']})" for scale, row in values)
+    shown = (f"{scale.parts(row)[0]} {scale.unit}".strip() + f" ({named}{row['level']})" for scale, row in values)
     text = f"The standardised {measure_of(model)}s were {listed(shown)}"
     difference = margins_of(reading, model, entry, "difference")[0]
     if model["link"] == "identity" or model["summary"]["standardised"]:
