@@ -31,7 +31,7 @@ def draw_diagram(diagram: Diagram) -> Canvas:
         rooms = [breadth[node] + _GAP + (width - span) / len(layer) for node in layer]
         for node, room, edge in zip(layer, rooms, accumulate(rooms), strict=True):
             centres[node] = edge - room / 2, 0.05 + tall / 2 + depth * (tall + _RISE)
-    canvas = Canvas(width, 0.1 + len(layers) * (tall + _RISE) - _RISE)
+    canvas = Canvas(width, 0.18 + len(layers) * (tall + _RISE) - _RISE)
     for route in routes:
         start, end = (_port(route, side, routes, centres, (breadth[route[side]], tall)) for side in (0, -1))
         bends = [(centres[node][0], centres[node][1] + side * tall / 2) for node in route[1:-1] for side in (-1, 1)]

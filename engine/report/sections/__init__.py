@@ -30,6 +30,10 @@ def description_document(record: Mapping[str, Any]) -> Document:
     reading = Reading(record)
     opening = Paragraph(f"{overview(reading)} No analysis model has been fitted.")
     summary: list[Block] = [*map(Notice, reading.notices), opening, Bullets(record["data"]["warnings"])]
+    if not reading.description["variables"]:
+        summary.append(
+            Notice("Only declared variables are described. The command prespec init drafts them from the data file.")
+        )
     sections = [Section("Summary", summary), *missing_sections(reading)]
     verdicts = {f"{entry['title']} ({name})": entry["verdict"] for name, entry in record["graph"].items()}
     if graph := graph_blocks(reading, verdicts):

@@ -67,7 +67,8 @@ def _records(reading: Reading, entry: Entry) -> Iterator[Block]:
 
 def _comparison(reading: Reading, entry: Entry, rows: Sequence[Entry], cut: str) -> Table:
     def label(row: Entry) -> str:
-        plain = row["level"] is None or not reading.plan["variables"][row["name"]]["levels"]
+        variable = reading.plan["variables"][row["name"]]
+        plain = row["level"] is None or (variable["type"] == "binary" and not variable["levels"])
         return reading.label(row["name"], unit=True) + ("" if plain else f": {row['level']}")
 
     def summary(row: Entry, key: str) -> Cell:

@@ -77,6 +77,4 @@ def _spread(effect: Effect, rows: Sequence[Entry]) -> str:
     if not known:
         return "No sensitivity analysis gave an estimate to compare with it."
     low, high = (effect.scale.parts(row)[0] for row in (known[0], known[-1]))
-    return (
-        f"Under the sensitivity analyses the estimate {f'was {low}' if low == high else f'ran from {low} to {high}'}."
-    )
+    return f"In sensitivity analysis the estimate {f'was {low}' if low == high else f'ran from {low} to {high}'}."
