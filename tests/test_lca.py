@@ -159,9 +159,9 @@ def test_the_smooth_is_a_weighted_mean_of_neighbours():
 
 
 def test_the_profile_of_a_class_below_the_minimum_cell_is_withheld():
-    blocks = entry_of(plan(3, 3, {"report": {"min_cell": 40}}), three_classes()[0])["report"]["blocks"]
-    profiles = next(block for block in blocks if "kernel smooth" in block.get("caption", ""))
-    assert [panel["title"][:7] for panel in profiles["panels"]] == ["Class 1", "Class 2"]
+    blocks = entry_of(plan(3, 3, {"report": {"min_cell": 200}}), three_classes()[0])["report"]["blocks"]
+    runs = next(block for block in blocks if "stand out" in block.get("caption", ""))
+    assert [row[:2] for row in runs["rows"]] == [[1, "q3"]]
 
 
 def test_more_classes_than_patterns_leave_empty_classes_that_are_not_chosen():
@@ -185,6 +185,7 @@ def test_data_without_missed_items_fail():
         (plan(items=["q1"]), "from 2 to"),
         (plan(items=["q1", "q2", "q99"]), "q99"),
         (plan(exclude=["q99"]), "q99"),
+        (plan(sections={"variables": {"q1": {"type": "count"}}}, exclude=["Q1"]), "is spelt 'q1'"),
         (plan(items=["q1", "q2"], exclude=["q3"]), "not among the items"),
     ],
 )

@@ -29,8 +29,13 @@ class LatentClasses(Method[LcaOptions]):
 
     def check(self, request: Request[LcaOptions]) -> Iterator[Problem]:
         plan, options = request.plan, request.options
+        declared = {variable.column or name for name, variable in plan.variables.items()}
+        spellings = {_loosely(column): column for column in sorted(declared)}
         for key, names in (("items", options.items), ("exclude", options.exclude)):
-            for name in names:
+            for name, column in zip(names, columns_named(plan, names), strict=True):
+                if column not in declared and (other := spellings.get(_loosely(column))):
+                    message = f"'{name}' is spelt '{other}' under 'variables'."
+                    yield request.problem(message, "Spell them alike, or declare both if they are two columns.", key)
                 if (variable := plan.variables.get(name)) and (variable.derive or variable.supplied_by):
                     yield request.problem(f"'{name}' is not a column of the file.", "List the questions asked.", key)
         if options.items == ALL:
@@ -80,6 +85,11 @@ class LatentClasses(Method[LcaOptions]):
         from prespec.plugins.lca.analysis import analyse
 
         return analyse(task)
+
+
+def _loosely(column: str) -> str:
+    """A file's headers are matched whatever their case and spacing."""
+    return "".join(column.casefold().split())
 
 
 @hookimpl
