@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from prespec.engine.reference import key_descriptions
 from prespec.engine.registry import installed
 from prespec.spec_schema.plan import Plan
+from prespec.spec_schema.simulation import Simulation
 
 PAGE = Path(__file__).with_name("reference.md")
 INTRODUCTION = """# Plan reference
@@ -47,6 +48,7 @@ def page() -> str:
     for name, method in methods.items():
         if methods.origins[name].startswith("prespec "):
             parts += describe(method.options, f"`{name}`: {method.title}", name, seen)
+    parts += describe(Simulation, "A simulation study", "study", seen)
     return "\n".join(parts)
 
 

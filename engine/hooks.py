@@ -7,6 +7,7 @@ import pluggy
 
 from prespec.engine.family import Family
 from prespec.engine.method import Method
+from prespec.engine.stats.imputation.imputer import Imputer
 
 GROUP = "prespec"
 
@@ -27,6 +28,6 @@ def prespec_families() -> Iterable[Family]:
 
 
 @hookspec
-def prespec_imputers() -> Iterable[Any]:
+def prespec_imputers() -> Iterable[Imputer]:
     """The imputers that the plugin adds."""
     return ()

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 from prespec.engine.family import Family
 from prespec.engine.result import Result
+from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.analysis import Options
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import Problem
@@ -27,7 +28,7 @@ class Request(Generic[OptionsT]):
     plan: Plan
     model_name: str | None
     families: Mapping[str, Family]
-    imputers: Mapping[str, Any]
+    imputers: Mapping[str, Imputer]
 
     @property
     def spec(self) -> ModelSpec:

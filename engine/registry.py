@@ -11,6 +11,7 @@ import pluggy
 from prespec.engine import hooks
 from prespec.engine.family import Family
 from prespec.engine.method import Method
+from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.problems import Mistake, did_you_mean
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ class Registry:
     def __post_init__(self) -> None:
         self.methods: Shelf[Method[Any]] = Shelf("method", self.troubles)
         self.families: Shelf[Family] = Shelf("family", self.troubles)
-        self.imputers: Shelf[Any] = Shelf("imputer", self.troubles)
+        self.imputers: Shelf[Imputer] = Shelf("imputer", self.troubles)
 
     def load(self, points: Iterable[EntryPoint]) -> None:
         for point in sorted(points, key=lambda point: (point.name, point.value)):
