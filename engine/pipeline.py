@@ -57,6 +57,8 @@ def execute(
 ) -> Run:
     """`data` is None for a synthetic run. With `hash_first`, a file that is edited during the run cannot spoil it."""
     checked, diary = standing.checked, Diary()
+    if problems := list(settings.problems(has_data=data is not None)):
+        raise Refusal(*problems)
     with placed_in(checked):
         if not (names := chosen_analyses(checked, settings.only)):
             raise Refusal(Problem("The plan has no analysis to run.", "Add one under 'analyses'."))

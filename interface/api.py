@@ -12,7 +12,6 @@ from prespec.engine.graph.verdicts import Verdict, verdict_of
 from prespec.engine.planning import CheckedPlan, check_plan, placed_in
 from prespec.engine.report.own_templates import plan_templates
 from prespec.results import Results
-from prespec.spec_schema.problems import Refusal
 from prespec.spec_schema.yaml_source import parse_yaml
 
 if TYPE_CHECKING:
@@ -47,8 +46,6 @@ def run(
     standing = standing_of(plan)
     rows = None if synthetic is False else SYNTHETIC_ROWS if synthetic is True else synthetic
     settings = Settings(_names(only), quick, _names(blind), rows)
-    if problems := list(settings.problems(has_data=data is not None)):
-        raise Refusal(*problems)
     from prespec.engine.executor import executor_for
     from prespec.engine.loading import find_data
     from prespec.engine.pipeline import execute
@@ -58,7 +55,7 @@ def run(
         from prespec.engine.audit.folder import check_folder
 
         check_folder(Path(out))
-    found = None if rows else find_data(standing.checked, given_data(data))
+    found = None if rows is not None and data is None else find_data(standing.checked, given_data(data))
     results = Results(execute(standing, found, settings, executor, hash_first=out is not None))
     if out is not None:
         results.save(out)

@@ -203,3 +203,19 @@ def test_a_rule_is_locked_by_name_and_version(tmp_path, monkeypatch):
 def test_knots_left_to_the_data_are_a_rule(term, rules):
     frozen = standing_of(edited({"models/score/formula": f"score ~ arm + {term}"})).frozen
     assert [rule["name"] for rule in frozen.rules["complete"]] == rules
+
+
+def test_plans_with_one_fingerprint_draw_the_same_numbers():
+    data = trial().assign(
+        age=lambda data: data.age.mask(data.index % 7 == 0), relapse=lambda data: data.relapse.mask(data.index % 7 == 1)
+    )
+    delta = {"score": {"normal": {"mean": 1, "sd": 1}}, "age": {"normal": {"mean": 0, "sd": 2}}}
+    shared = {"model": "score", "auxiliary": "age + relapse", "imputers": {"age": "normal", "score": "normal"}}
+    analyses = {
+        "imputed": {"method": "mi", "imputations": 3, **shared},
+        "shifted": {"method": "narfcs", "steps": 100, "delta": delta, **shared},
+    }
+    plan = edited({"analyses": analyses})
+    first, second = (prespec.run(one, data, workers=1).analyses for one in (plan, reversed_keys(plan)))
+    for name in analyses:
+        assert first[name]["status"] == "ok" and first[name]["estimates"] == second[name]["estimates"]

@@ -95,8 +95,9 @@ def test_synthetic_data_fit_a_codebook_and_design(design):
           end: {type: date}
           years: {type: continuous, derive: (end - start) / 365}
           falls: {type: count}
+          rooms: {type: count}
         models:
-          m: {formula: falls ~ band + cigs + log(age), family: poisson, offset: log(years), domain: site == "west"}
+          m: {formula: falls ~ band + cigs + log(rooms), family: poisson, offset: log(years), domain: site == "west"}
         analyses:
           complete: {method: cc}
           weighted: {method: ipw, predictors: age + smoker}

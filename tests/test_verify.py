@@ -11,6 +11,8 @@ from support import cli, write_plan
 import prespec
 from prespec.engine.audit import verification
 from prespec.engine.audit.comparison import finding_differences
+from prespec.engine.method import DataRule
+from prespec.plugins.cc import CompleteCases
 from prespec.plugins.families import Glm
 
 
@@ -128,6 +130,15 @@ def test_other_software_is_named_and_judged_by_the_numbers(study, monkeypatch, f
     done = cli("verify", study / "out")
     assert (done.exit_code, done.stdout.strip()) == (verdict == "different", verdict)
     assert "Software: changed.\n    The package numpy was" in done.stderr
+
+
+def test_a_new_rule_or_field_that_changes_no_number_is_within_tolerance(study, monkeypatch):
+    monkeypatch.setattr(CompleteCases, "rules", lambda *_: [DataRule("novelty", 1, "A new rule.")])
+    found = prespec.verify(study / "out")
+    assert found.passed and found.verdict == "within tolerance" and "rule 'novelty'" in found.changed["software"][0]
+    old, new = read_json(study / "out/results.json"), read_json(study / "out/results.json")
+    new["analyses"]["complete"]["estimates"][0]["t"] = 2.5
+    assert list(finding_differences(old, new)) == []
 
 
 def test_the_refit_catches_a_fault_that_running_again_repeats(tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ def _differences(was: Any, now: Any, at: Location) -> Iterator[tuple[Location, A
     if isinstance(was, dict) and isinstance(now, dict):
         for key in {**was, **now}:
             yield from _differences(was.get(key), now.get(key), (*at, key))
-    elif _are_sections(was) and _are_sections(now) and len(was) == len(now):
+    elif at[-1] != "levels" and _are_sections(was) and _are_sections(now) and len(was) == len(now):
         for index, pair in enumerate(zip(was, now, strict=True)):
             yield from _differences(*pair, (*at, index))
     elif was != now:

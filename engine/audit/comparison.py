@@ -55,9 +55,16 @@ def finding_differences(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Di
             yield from _beyond_chance(old, new, errors, at)
         else:
             for key in _FINDINGS:
-                yield from beyond_rounding(old.get(key), new[key], (*at, key))
+                yield from beyond_rounding(old.get(key), _shaped_like(old.get(key), new[key]), (*at, key))
             details = beyond_rounding(old["details"], new["details"], (*at, "details"))
             yield from (difference for difference in details if _are_numbers(difference.was, difference.now))
+
+
+def _shaped_like(old: Any, new: Any) -> Any:
+    """A list of rows without the fields that the old rows lack."""
+    if not (isinstance(old, list) and old and isinstance(new, list)):
+        return new
+    return [{key: row.get(key) for key in old[0]} for row in new]
 
 
 def _beyond_chance(

@@ -15,7 +15,7 @@ from prespec.engine.executor import Executor
 from prespec.engine.loading import find_data
 from prespec.engine.pipeline import execute
 from prespec.engine.registry import installed
-from prespec.engine.report.blocks import Bullets, Column, Facts, Notice, Paragraph, Table
+from prespec.engine.report.blocks import Bullets, Code, Column, Facts, Notice, Paragraph, Table
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.render import render
 from prespec.engine.runner import without_paths
@@ -109,6 +109,7 @@ def _document(record: Qualification) -> Document:
         "correctly; it does not show that a plan suits its data."
     )
     facts = [("Date (UTC)", record.date), ("Platform", f"Python {used['python']} on {used['platform']}")]
+    hashes = record.case_hashes.items()
     signatures = [(role, "_" * 24, "_" * 24, "_" * 12) for role in ("Performed by", "Reviewed by")]
     sections = [
         Section("Result", [Notice(verdict), Bullets(record.troubles), Facts(facts), Paragraph(scope)]),
@@ -116,7 +117,7 @@ def _document(record: Qualification) -> Document:
         Section(
             "Software", [_pairs("Packages.", "Version", used["packages"]), _pairs("Plugins.", "From", used["plugins"])]
         ),
-        Section("Cases", [_pairs("The files of the cases.", "SHA-256", record.case_hashes)]),
+        Section("Cases", [Code("\n".join(f"SHA-256 of {name}:\n  {digest}" for name, digest in hashes))]),
         Section(
             "Approval", [Table("Signatures.", list(map(Column, ("Role", "Name", "Signature", "Date"))), signatures)]
         ),

@@ -69,7 +69,7 @@ def resolved_plan(checked: CheckedPlan) -> Tree:
 
 
 def canonical(plan: Tree) -> Tree:
-    """A resolved plan without empty keys or the layout of its prose. A factor's levels keep their order, as pairs."""
+    """A resolved plan without empty keys or the layout of its prose. A factor's levels keep their order, in a list."""
     tree: Tree = _pruned(plan)
     sections = [tree, tree.get("assumptions", {}), tree.get("report", {})]
     for kind in ("variables", "models", "analyses"):
@@ -78,7 +78,7 @@ def canonical(plan: Tree) -> Tree:
         section.update({key: " ".join(section[key].split()) for key in _PROSE if isinstance(section.get(key), str)})
     for variable in tree.get("variables", {}).values():
         if "levels" in variable and variable["type"] != "binary":
-            variable["levels"] = [f"{code}: {name}" for code, name in variable["levels"].items()]
+            variable["levels"] = [code if code == name else {code: name} for code, name in variable["levels"].items()]
     if edges := tree.get("assumptions", {}).get("dag"):
         tree["assumptions"]["dag"] = sorted("".join(edge.split()).replace("->", " -> ") for edge in edges)
     return tree

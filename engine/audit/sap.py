@@ -11,7 +11,7 @@ from prespec.engine.audit.standing import Standing
 from prespec.engine.graph.verdicts import verdict_of
 from prespec.engine.prose import variance_in_words
 from prespec.engine.record import model_entry, plain
-from prespec.engine.report.blocks import Block, Bullets, Column, Facts, Notice, Paragraph, Table
+from prespec.engine.report.blocks import Block, Bullets, Code, Column, Facts, Notice, Paragraph, Table
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.report.render import render
@@ -82,13 +82,14 @@ def _document(standing: Standing, reading: Reading) -> Document:
 def _status(standing: Standing) -> Iterator[Block]:
     if (lock := standing.lock_entry()) is None:
         yield Notice("This plan is not locked: it can still change without a trace.")
-        yield Facts([("Fingerprint", standing.frozen.fingerprint)])
+        yield Code(f"Fingerprint:\n  {standing.frozen.fingerprint}")
         return
     if standing.deviations:
         yield Notice("This plan has changed since it was locked. The changes are listed below.")
-    yield Facts(
-        [(f"Version {one['version']}", f"Locked on {one['date']}: {one['fingerprint']}") for one in lock["history"]]
+    versions = (
+        f"Version {one['version']}, locked on {one['date']}:\n  {one['fingerprint']}" for one in lock["history"]
     )
+    yield Code("\n".join(versions))
     yield Paragraph(
         "A fingerprint proves what a plan said, not when. The dates are those of the author's computer; only a "
         "registry's record of the fingerprint proves a date."

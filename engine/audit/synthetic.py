@@ -1,5 +1,6 @@
 """Made-up data that fit a plan's codebook and design. Variables are unrelated, and values are missing at random."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -54,6 +55,8 @@ def _entry(plan: Plan, name: str, variable: Variable) -> dict[str, Any]:
     low, high = variable.range or _span(plan, name, (0, 6) if variable.type == "count" else (1, 100))
     mean = (low + high) / 2 if known_mean is None else known_mean
     if variable.type == "count":
+        if re.search(rf"(log\d*\(|/ ){re.escape(name)}\b(?! \+)", plan.model_dump_json()):  # it cannot be 0
+            entry["range"] = (max(low, 1), high if variable.range else 100 * high)
         return entry | {"mean": repr(max(mean, 0.1)), "dispersion": 0.3}
     reach = min(mean - low, high - mean) if low < mean < high else abs(mean) / 2
     return entry | {"distribution": "uniform", "mean": repr(mean), "sd": repr(reach / 3**0.5)}

@@ -59,6 +59,8 @@ def verify_folder(folder: Path, given: "Path | pd.DataFrame | None", executor: E
     found = Verification(layout.altered_files(folder))
     try:
         stored = layout.read_run(folder)
+        if layout.PROVENANCE in found.altered:
+            raise Refusal(Problem(f"{layout.PROVENANCE} no longer says how the run was made.", "Restore it."))
         found.changed["software"] = software_changes(stored.details.software, software(installed()))
         standing = _recorded_plan(folder, stored.details, found)
         data = _recorded_data(folder, stored.details, given, standing, found)
@@ -95,7 +97,7 @@ def _recorded_plan(folder: Path, recorded: layout.Provenance, found: Verificatio
         found.changed["software" if change.by_software else "plan"].append(change.text)
     report = checked.plan.report.model_copy(update={"templates": None})  # the record holds their text
     checked = replace(checked, plan=checked.plan.model_copy(update={"report": report}))
-    return Standing(checked, read_lock(folder / layout.LOCK), frozen)
+    return Standing(checked, read_lock(folder / layout.LOCK), frozen if found.changed["plan"] else recorded.frozen)
 
 
 def _recorded_data(
