@@ -51,7 +51,7 @@ class Margins:
         self.indices: list[int] = []
         if focus:
             variable = codebook.variables[focus]
-            self.levels = variable.level_names or ("as observed", f"one {variable.one_unit} higher")
+            self.levels = variable.level_names or ("unchanged", f"one {variable.one_unit} higher")
             self.reference = variable.reference_index
             self.indices = recipe.indices_reading([focus, *codebook.dependants([focus])])
         if link is None or len(self.levels) > MOST_LEVELS:

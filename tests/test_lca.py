@@ -148,7 +148,7 @@ def test_prevalence_ratios_are_those_of_a_poisson_regression_with_robust_errors(
     entry = entry_of(plan(2, 2, {"variables": {"age": {"type": "continuous"}}}, predictors="age"), data)
     poisson = sm.GLM(1 * (home == 0), sm.add_constant(data.age), sm.families.Poisson()).fit(cov_type="HC0")
     assert column_of(entry, "estimate") == pytest.approx(poisson.params.to_list())
-    assert column_of(entry, "se") == pytest.approx((poisson.bse * np.sqrt(400 / 399)).to_list(), rel=1e-5)
+    assert column_of(entry, "se") == pytest.approx((poisson.bse * np.sqrt(400 / 399)).to_list(), rel=1e-6)
     assert entry["ratio"] == "prevalence ratio"
 
 

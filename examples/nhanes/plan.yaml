@@ -41,6 +41,20 @@ assumptions:
     - age + race -> missing(high_chol)
 
 analyses:
+  imputed:
+    method: mi
+    role: primary
+    auxiliary: race
+    imputations: 50
+    rationale: Uses everyone who was examined, and allows for race and ethnicity without adjusting for it.
+  shifted:
+    method: narfcs
+    role: sensitivity
+    auxiliary: race
+    steps: 2000
+    delta:
+      high_chol: {normal: {mean: 0.5, sd: 0.25}}
+    rationale: People who gave no blood may be in poorer health than those like them who did.
   complete:
     method: cc
     rationale: Shows what leaving out the incomplete records would give.
