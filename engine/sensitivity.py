@@ -10,7 +10,7 @@ import numpy as np
 from prespec.engine.report.blocks import Block, Column, Figure, HeatMap, Panel, Series, Table
 from prespec.engine.result import Estimate, Findings
 from prespec.engine.stats.arrays import Floats
-from prespec.engine.stats.priors import tipping_in_words, tipping_points
+from prespec.engine.stats.priors import in_prose, tipping_in_words, tipping_points
 
 MOST_PANELS = 6
 
@@ -102,9 +102,8 @@ def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
         ]
         if crossings:
             nearest.append(first := min(crossings, key=lambda pair: float(np.hypot(*pair))))
-            sentences.append(
-                f"The tipping point for {term} nearest to no shift is at deltas {first[0]:.3g} and {first[1]:.3g}."
-            )
+            pair = " and ".join(in_prose(delta, 3) for delta in first)
+            sentences.append(f"The tipping point for {term} nearest to no shift is at deltas {pair}.")
         else:
             sentences.append(f"The conclusion about {term} is the same over the whole grid.")
     headline = " ".join(sentences)

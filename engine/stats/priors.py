@@ -18,6 +18,11 @@ _SEARCH_STEPS = (0.5, 1, 2, 4, 8, 16, 32)
 """Where roots are looked for, in units of delta's scale. A shift of 32 in the log odds saturates any probability."""
 
 
+def in_prose(value: float, digits: int = 5) -> str:
+    """A delta or a mean with a true minus sign, and by default with the digits that a plan is likely to state."""
+    return f"{value:.{digits}g}".replace("-", "−")
+
+
 class Distribution(ABC):
     """A prior with a spread."""
 
@@ -42,7 +47,8 @@ class NormalPrior(Distribution):
 
     def __str__(self) -> str:
         low, high = self.quantile([0.025, 0.975])
-        return f"normal with mean {self.mean:.4g} and SD {self.sd:.4g} (95% between {low:.3g} and {high:.3g})"
+        limits = f"95% between {in_prose(low, 3)} and {in_prose(high, 3)}"
+        return f"normal with mean {in_prose(self.mean, 4)} and SD {in_prose(self.sd, 4)} ({limits})"
 
     def quantile(self, share: ArrayLike) -> Floats:
         return np.asarray(self.mean + self.sd * ndtri(share))
@@ -56,7 +62,7 @@ class UniformPrior(Distribution):
         self.mean, self.sd, self.low, self.high = (low + high) / 2, (high - low) / sqrt(12), low, high
 
     def __str__(self) -> str:
-        return f"uniform between {self.low:g} and {self.high:g}"
+        return f"uniform between {in_prose(self.low)} and {in_prose(self.high)}"
 
     def quantile(self, share: ArrayLike) -> Floats:
         return self.low + (self.high - self.low) * np.asarray(share, dtype=float)
@@ -72,7 +78,7 @@ class TriangularPrior(Distribution):
         self.sd = sqrt(((mode - low) ** 2 + (high - mode) ** 2 + (high - low) ** 2) / 36)
 
     def __str__(self) -> str:
-        return f"triangular between {self.low:g} and {self.high:g}, most likely {self.mode:g}"
+        return f"triangular between {in_prose(self.low)} and {in_prose(self.high)}, most likely {in_prose(self.mode)}"
 
     def quantile(self, share: ArrayLike) -> Floats:
         share, width = np.asarray(share), self.high - self.low
@@ -106,13 +112,16 @@ def central_value(prior: Prior) -> float:
 
 def prior_in_words(prior: Prior, distribution: Distribution | None) -> str:
     """What follows "delta is" in a report. `distribution` is the stated or the calibrated one."""
-    if prior.grid:
-        return f"varied from {prior.grid.start:g} to {prior.grid.to:g} in steps of {prior.grid.by:g}"
+    if grid := prior.grid:
+        return f"varied from {_span(grid.start, grid.to)} in steps of {in_prose(grid.by)}"
     if target := prior.calibrate:
-        return (
-            f"{distribution}, calibrated to an overall mean of {target.overall:g} ({target.low:g} to {target.high:g})"
-        )
-    return str(distribution) if distribution else f"fixed at {prior.fixed:g}"
+        known = f"{in_prose(target.overall)} ({_span(target.low, target.high)})"
+        return f"{distribution}, calibrated to an overall mean of {known}"
+    return str(distribution) if distribution else f"fixed at {in_prose(central_value(prior))}"
+
+
+def _span(low: float, high: float) -> str:
+    return f"{in_prose(low)} to {in_prose(high)}"
 
 
 def calibrate(
@@ -173,9 +182,9 @@ def tipping_points(
 def tipping_in_words(term: str, deltas: Sequence[float], points: Sequence[TippingPoint]) -> str:
     """A sentence for the report."""
     if not points:
-        return f"The conclusion about {term} does not change for any delta from {deltas[0]:g} to {deltas[-1]:g}."
-    crossings = "; ".join(f"the {point.limit} limit at delta {point.delta:.3g}" for point in points)
+        return f"The conclusion about {term} does not change for any delta from {_span(deltas[0], deltas[-1])}."
+    crossings = "; ".join(f"the {point.limit} limit at delta {in_prose(point.delta, 3)}" for point in points)
     return (
-        f"The tipping point for {term} is delta {points[0].delta:.3g}. "
+        f"The tipping point for {term} is delta {in_prose(points[0].delta, 3)}. "
         f"Its interval crosses the value of no effect with {crossings}."
     )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class SelectionModel(Method[SelectionOptions]):
     name = "sm"
-    title = "Selection model (Bayesian)"
+    title = "Selection model"
     options = SelectionOptions
 
     def check(self, request: Request[SelectionOptions]) -> Iterator[Problem]:

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from prespec.engine.api import Call, Name, Problem, Request, ancestry, delta_problems, listed, outcome_type
+from prespec.engine.api import (
+    Call,
+    Name,
+    Problem,
+    Request,
+    TermList,
+    ancestry,
+    delta_problems,
+    listed,
+    names_in,
+    outcome_type,
+)
 from prespec.plugins.sm.factorisation import LOGARITHMS
 from prespec.plugins.sm.options import SelectionOptions
 
@@ -51,12 +62,12 @@ def _role_problems(request: Request[SelectionOptions], outcome: str) -> Iterator
         part and reads_outcome(part.variables, gates=True) for part in (spec.formula.terms, spec.offset, spec.domain)
     ):
         yield request.problem(f"The model's terms, offset and domain cannot depend on its outcome, '{outcome}'.")
-    if options.response and reads_outcome(options.response.variables):
+    if reads_outcome(names_in(Call("+", (options.response or TermList()).factors), values_only=False)):
         hint = "Remove it: its coefficient is delta. To let delta differ between groups, give priors with 'where'."
         yield request.problem(f"'response' lists what predicts being observed besides '{outcome}'.", hint, "response")
     for prior in options.delta.get(outcome, ()):
-        if prior.where and (reads_outcome(prior.where.variables) or not prior.where.variables):
-            message = f"In a selection model, 'where' cannot depend on '{outcome}', or on why a value is missing."
+        if prior.where and reads_outcome(names_in(prior.where.tree, values_only=False)):
+            message = f"In a selection model, 'where' cannot depend on '{outcome}', or on whether or why it is missing."
             yield request.problem(message, "Use a group such as the trial arm, or use narfcs.", "delta", outcome)
     if taken := [name for name in options.auxiliary if name in spec.formula.terms.variables or reads_outcome([name])]:
         yield request.problem(f"The model already holds {listed(taken)}.", "List only other variables.", "auxiliary")

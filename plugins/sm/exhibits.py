@@ -11,7 +11,6 @@ from prespec.engine.api import (
     Figure,
     Findings,
     Panel,
-    Paragraph,
     Prior,
     Series,
     Table,
@@ -24,7 +23,7 @@ from prespec.plugins.sm.accuracy import LARGEST_ERROR
 from prespec.plugins.sm.chains import LARGEST_RHAT, SMALLEST_ESS
 from prespec.plugins.sm.fitting import Fitter, Sampled
 from prespec.plugins.sm.submodel import Submodel
-from prespec.plugins.sm.wording import delta_meaning, delta_name, priors_in_words, regression_name
+from prespec.plugins.sm.wording import delta_name, regression_name
 
 _PANELS = 3
 _TRACED_CHAINS = 4
@@ -46,7 +45,6 @@ class Exhibits:
     def blocks(self, coefficients: Floats, means: Floats) -> Iterator[Block]:
         """`means` are the outcome's, as implied by some of the draws' `coefficients`."""
         yield self._submodels()
-        yield Paragraph(f"{delta_meaning(self.fitter)} {priors_in_words(self.priors, self.distributions)}")
         if self._random:
             yield self._delta_table()
             yield self._prior_against_posterior()
@@ -138,10 +136,11 @@ class Exhibits:
         rows: list[list[str | float | None]] = [["Observed values", observed, None, None]]
         for found in estimates_of_draws(["Missing values, implied", "Overall, implied"], implied, task.confidence):
             rows.append([found.term, found.estimate, found.lower, found.upper])
+        weighted = ", with the design's weights" if task.study.design.declared else ""
         titles = (self._mean_name, "Lower", "Upper")
         columns = [Column(title, "share" if self._mean_name == "Prevalence" else "number") for title in titles]
         caption = f"The {self._mean_name.lower()} of {task.request.label(joint.plan.outcome)} that the model implies"
-        return Table(caption, [Column("Rows"), *columns], rows, "For this sample, with the design's weights.")
+        return Table(caption, [Column("Rows"), *columns], rows, f"For this sample{weighted}.")
 
     @property
     def _watched_names(self) -> list[str]:
@@ -157,7 +156,7 @@ class Exhibits:
         ]
         columns = [
             Column("Parameter"),
-            Column("Split R-hat"),
+            Column("Split R-hat", "number"),
             Column("Bulk ESS", "integer"),
             Column("Tail ESS", "integer"),
         ]

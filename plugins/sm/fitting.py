@@ -136,7 +136,7 @@ class Fitter:
             transport = follow(ridge, held, replace(lead, power=1 / effect))
         return transport, ridge.coordinates
 
-    def _density(self, deltas: Sequence[Delta]) -> Density:
+    def density(self, deltas: Sequence[Delta]) -> Density:
         """Refined until probes from the transport map show it to be accurate, with room to spare."""
         transport, coordinates = self._transport(deltas)
         probes = self.task.rng(5).standard_normal((PROBES, transport.dimensions))
@@ -149,7 +149,7 @@ class Fitter:
                 self.posterior_at(self.resolution, coordinates, transport.centre.point), transport, reported
             )
             if (error := self._error(density, probes)).total <= LARGEST_ERROR / 2:
-                return density if map_is_sound else self._density(deltas)
+                return density if map_is_sound else self.density(deltas)
             map_is_sound &= error.total < _MISLEADING_ERROR or self.resolution != self._mapping
             self.resolution = self.resolution.refined(error)
 
@@ -159,7 +159,7 @@ class Fitter:
 
     def fit(self, deltas: Sequence[Delta]) -> Sampled:
         """Sample, and do it again more finely if the draws themselves show the integration to be too coarse."""
-        density = self._density(deltas)
+        density = self.density(deltas)
         positions, traces, run = sample(self.task, density)
         error = self._error(density, positions[np.linspace(0, len(positions) - 1, PROBES).astype(int)])
         if not error.total <= LARGEST_ERROR:

@@ -7,18 +7,18 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import gammaln
 
-from prespec.engine.api import Name, Term
-from prespec.engine.api.numeric import Codebook, Codes, Columns, Floats, Overlay, Recipe, Rows, Task, observed
+from prespec.engine.api import Name, Refusal, Term, TermList
+from prespec.engine.api.numeric import Codebook, Codes, Columns, Floats, Mask, Overlay, Recipe, Rows, Task, observed
 from prespec.plugins.sm.factorisation import Factorisation, Step
 from prespec.plugins.sm.kernel import CATEGORICAL, NORMAL, POISSON, Program
 from prespec.plugins.sm.options import SelectionOptions
 from prespec.plugins.sm.posterior import Scales
 from prespec.plugins.sm.submodel import Submodel, Target
 
+MOST_PARAMETERS = 1_000
 IMPOSSIBLE = -1e100
 """The log weight of a completion that contradicts the data."""
 
-_OBSERVED = "is observed"
 _LINKS = {NORMAL: "identity", POISSON: "log", CATEGORICAL: "logit"}
 
 
@@ -31,43 +31,46 @@ class Joint:
         self.codebook = Codebook(plan.variables, task.study.codebook.reasons)
         self.columns = Rows(task.study.columns, self.used)
         self.weights = task.study.design.weights[self.used] / task.study.design.weights[self.used].mean()
-        self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items() if rows.any()}
+        self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items()}
         self.missing = {name: int(np.isnan(self.columns[name]).sum()) for name in plan.variables}
-        steps = plan.steps(self.missing)
-        targets = [self._target(step, task.model.family.link) for step in steps]
-        self.outcome_index = [step.role for step in steps].index("outcome")
-        outcome = targets[self.outcome_index]
-        self.is_direct = _LINKS[outcome.family] == task.model.family.link and not self._is_gated(plan.outcome)
+        spec, link, steps = task.model.spec, task.model.family.link, plan.steps(self.missing)
+        targets = [self._target(step, link) for step in steps]
+        self.outcome_index = index = [step.role for step in steps].index("outcome")
+        self.is_direct = _LINKS[targets[index].family] == link and not self._is_gated(plan.outcome)
         """Whether the outcome's sub-model is the analysis model. If not, that is fitted to completed data."""
         self._offset = task.model.offset if self.is_direct else None
-        if task.model.spec.offset and not self.is_direct:
-            step = steps[self.outcome_index]
-            steps[self.outcome_index] = replace(step, terms=step.terms + [Term((task.model.spec.offset.tree,))])  # noqa: RUF005
+        if spec.offset and not self.is_direct:
+            steps[index] = replace(steps[index], terms=TermList.of([*steps[index].terms, Term((spec.offset.tree,))]))
         self.filled = self._filled(steps[:-1], targets[:-1], task.rng(0))
-        self.submodels = [self._submodel(step, target) for step, target in zip(steps, targets, strict=True)]
-        self.outcome = self.submodels[self.outcome_index]
-        self._subgroups = [
-            prior.where and self.codebook.compile(prior.where) for prior in task.options.delta[plan.outcome]
-        ]
+        recipes = [Recipe(step.terms, self.codebook, self.columns) for step in steps]
+        _check_size(task, recipes, targets)
+        self.submodels = list(map(self._submodel, steps, targets, recipes))
+        self.outcome = self.submodels[index]
+        wheres = [prior.where for prior in task.options.delta[plan.outcome]]
+        self._subgroups = [where and self.codebook.compile(where) for where in wheres]
         self._compile()
+
+    def _applies(self, name: str, columns: Columns, rows: Codes | slice = slice(None)) -> Mask:
+        """Where skip logic leaves a variable open, or may do so. `columns` hold just these rows."""
+        gate = self.codebook.rules[name].gate if name in self.codebook.rules else None
+        applies = gate(columns) != 0 if gate else np.ones(len(columns[name]), dtype=bool)
+        return np.asarray(applies & ~self._skipped[name][rows] if name in self._skipped else applies)
 
     def _is_gated(self, name: str) -> bool:
         gate = self.plan.variables[name].applies_if
-        closed = name in self._skipped and self._skipped[name].any()
-        return bool(closed or (gate and (self.codebook.compile(gate)(self.columns) != 1).any()))
+        may_close = gate is not None and np.isnan(self.codebook.compile(gate)(self.columns)).any()
+        return bool(may_close or not self._applies(name, self.columns).all())
 
     def _target(self, step: Step, link: str | None) -> Target:
-        variable, scale = self.plan.variables[step.variable], self.plan.scale_of(step.variable)
-        applies = ~self._skipped.get(step.variable, np.zeros(self.columns.count, dtype=bool))
+        name, scale = step.variable, self.plan.scale_of(step.variable)
         if step.role == "response":
-            return Target(
-                Name(_OBSERVED), CATEGORICAL, np.where(applies, observed(self.columns, [step.variable]), np.nan)
-            )
-        values = self.columns[step.variable] if isinstance(scale, Name) else self.codebook.compile(scale)(self.columns)
-        family = (
-            CATEGORICAL if variable.level_names else POISSON if step.role == "outcome" and link == "log" else NORMAL
-        )
-        return Target(scale, family, np.where(applies, values, np.nan))
+            family, values = CATEGORICAL, observed(self.columns, [name]).astype(float)
+        elif self.plan.variables[name].level_names:
+            family, values = CATEGORICAL, self.columns[name]
+        else:
+            family = POISSON if step.role == "outcome" and link == "log" else NORMAL
+            values = self.codebook.compile(scale)(self.columns)
+        return Target(scale, family, np.where(self._applies(name, self.columns), values, np.nan))
 
     def _filled(self, steps: list[Step], targets: list[Target], rng: np.random.Generator) -> Columns:
         changed = {}
@@ -77,10 +80,10 @@ class Joint:
             changed[step.variable] = values
         return self.codebook.refresh(self.columns, changed)
 
-    def _submodel(self, step: Step, target: Target) -> Submodel:
-        offset = self._offset(self.filled) if self._offset and step.role == "outcome" else None
+    def _submodel(self, step: Step, target: Target, recipe: Recipe) -> Submodel:
+        offset = self._offset(self.filled) if self._offset and step.role == "outcome" else 0 * self.weights
         return Submodel(
-            step, target, Recipe(step.terms, self.codebook, self.columns), self.codebook, self.filled, offset
+            step, target, recipe, self.codebook, self.filled, offset, self._applies(step.variable, self.filled)
         )
 
     def _compile(self) -> None:
@@ -158,17 +161,12 @@ class Joint:
         for index, submodel in reversed(list(enumerate(self.submodels))):
             recipe, name = submodel.recipe, submodel.step.variable
             if wanted := [int(column) for column in submodel.kept if recipe.names[column] not in done]:
-                yield from zip(
-                    (recipe.names[column] for column in wanted), recipe.matrix(columns, wanted).T, strict=True
-                )
-                done.update(submodel.names)
-            applies = np.ones(len(rows))
+                names = [recipe.names[column] for column in wanted]
+                yield from zip(names, recipe.matrix(columns, wanted).T, strict=True)
+                done.update(names)
+            applies = self._applies(name, columns, rows)
             if ("applies", index) in self._places:
-                gate = self.codebook.rules[name].gate if name in self.codebook.rules else None
-                applies = (gate(columns) != 0 if gate else applies) * (
-                    1.0 - self._skipped.get(name, 0 * self.weights)[rows]
-                )
-                yield ("applies", index), applies
+                yield ("applies", index), applies.astype(float)
             if submodel.step.role == "response":
                 values = submodel.target.values[rows]
             else:
@@ -185,3 +183,12 @@ class Joint:
     def modelled_values(self, submodel: Submodel, columns: Columns) -> Floats:
         scale = submodel.target.scale
         return columns[scale.name] if isinstance(scale, Name) else self.codebook.compile(scale)(columns)
+
+
+def _check_size(task: Task[SelectionOptions], recipes: list[Recipe], targets: list[Target]) -> None:
+    count = sum(
+        len(recipe.names) * max(len(target.levels) - 1, 1) for recipe, target in zip(recipes, targets, strict=True)
+    )
+    if count > MOST_PARAMETERS:
+        message = f"The sub-models have {count:,} coefficients, over the limit of {MOST_PARAMETERS:,}."
+        raise Refusal(task.request.problem(message, "Use fewer auxiliaries, merge levels, or use narfcs."))

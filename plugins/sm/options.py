@@ -4,9 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from prespec.engine.api import Deltas, Integer, Mistake, Options, Terms, VariableNames, limits
+from prespec.engine.api import Deltas, Integer, Mistake, Options, Terms, VariableNames
 
-MOST_CHAINS = 64
+MOST_CHAINS = 32
+MOST_DRAWS = 100_000
 
 
 class SelectionOptions(Options):
@@ -22,9 +23,9 @@ class SelectionOptions(Options):
     """The order in which incomplete covariates are modelled. Any that are not listed follow, least missing first."""
     chains: Annotated[Integer, Field(ge=2, le=MOST_CHAINS)] = 4
     """The number of chains, which start far apart."""
-    draws: Annotated[Integer, Field(ge=10, le=limits.DRAWS)] = 500
+    draws: Annotated[Integer, Field(ge=10, le=MOST_DRAWS)] = 500
     """The draws that each chain makes after its warm-up. They are doubled until the chains have converged."""
-    max_draws: Annotated[Integer, Field(ge=10, le=limits.DRAWS)] | None = None
+    max_draws: Annotated[Integer, Field(ge=10, le=MOST_DRAWS)] | None = None
     """The draws of a chain at which an unconverged analysis fails; by default 8,000, or `draws` if that is more."""
 
     @model_validator(mode="after")

@@ -48,8 +48,10 @@ class Coordinates:
         free[list(self.scored)] = True
         return free
 
-    def parameters(self, point: Floats) -> tuple[Floats, Floats]:
+    def parameters(self, point: Floats) -> tuple[Floats, Floats | float]:
         """The parameters, and the slope of each in its coordinate."""
+        if not self.scored:
+            return point, 1.0
         parameters, slopes = point.copy(), np.ones(len(point))
         for index, prior in self.scored.items():
             score = min(max(point[index], -_LARGEST_SCORE), _LARGEST_SCORE)
@@ -79,7 +81,7 @@ class Posterior:
     def __init__(self, likelihood: Likelihood, coordinates: Coordinates) -> None:
         self.likelihood, self.coordinates = likelihood, coordinates
         self._precision = coordinates.prior_precision
-        self._log_sds = np.flatnonzero(coordinates.scales.is_log_sd)
+        self._log_sds = np.flatnonzero(coordinates.scales.is_log_sd).tolist()
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         """The log density, up to a constant, and its gradient."""

@@ -1,13 +1,14 @@
 """One regression of the joint model, with the standardised scale on which its priors stand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import log
 
 import numpy as np
 from scipy.special import gammaln
 
 from prespec.engine.api import AnalysisFailure, Call, Name, Node, Term
-from prespec.engine.api.numeric import Codebook, Columns, Floats, Mask, Recipe, fit_glm, orthonormal_basis, row_count
+from prespec.engine.api.numeric import Codebook, Columns, Floats, Mask, Recipe, fit_glm, orthonormal_basis
 from prespec.engine.api.priors import NormalPrior
 from prespec.plugins.sm.factorisation import Step
 from prespec.plugins.sm.kernel import CATEGORICAL, POISSON
@@ -35,6 +36,11 @@ class Target:
     values: Floats
     """On the modelled scale, with NaN where they are missing or do not apply."""
 
+    @cached_property
+    def levels(self) -> Floats:
+        """Those that were observed; none for a numeric variable."""
+        return np.unique(self.values[~np.isnan(self.values)]) if self.family == CATEGORICAL else np.empty(0)
+
     def stored(self, values: Floats) -> Floats:
         """The variable's values, given those on the modelled scale."""
         return np.exp(values * _LOG_BASES[self.scale.function]) if isinstance(self.scale, Call) else values
@@ -44,23 +50,28 @@ class Submodel:
     """`filled` is the data with each gap filled by an observed value, which serves only to fix scales and to start."""
 
     def __init__(
-        self, step: Step, target: Target, recipe: Recipe, codebook: Codebook, filled: Columns, offset: Floats | None
+        self,
+        step: Step,
+        target: Target,
+        recipe: Recipe,
+        codebook: Codebook,
+        filled: Columns,
+        offset: Floats,
+        applies: Mask,
     ) -> None:
-        self.step, self.target, self.recipe = step, target, recipe
-        self.seen = ~np.isnan(target.values)
-        known = target.values[self.seen]
-        self.levels = np.unique(known) if target.family == CATEGORICAL else np.empty(0)
+        self.step, self.target, self.recipe, self.levels = step, target, recipe, target.levels
+        known = target.values[~np.isnan(target.values)]
         self.centre, self.spread = (0.0, 1.0) if len(self.levels) else (float(known.mean()), float(known.std()))
         if self.spread == 0:
             raise AnalysisFailure(f"Every observed value of {step.variable} is the same, so it cannot be modelled.")
         x = recipe.matrix(filled)
-        usable = np.isfinite(x).all(axis=1)
+        usable = applies & np.isfinite(x).all(axis=1) & np.isfinite(offset)
         self.kept = np.flatnonzero(~orthonormal_basis(x[usable], np.ones(usable.sum()))[1])
         plain = [_is_read_directly(recipe.columns[index].term.factors, codebook) for index in self.kept]
         self._standardiser = standardiser(x[usable][:, self.kept], plain)
-        self._offset = np.zeros(row_count(filled)) if offset is None else offset
+        self._offset = offset
         self._x = x[:, self.kept] @ self._standardiser
-        self.seen &= usable
+        self._seen = usable & ~np.isnan(target.values)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -83,7 +94,7 @@ class Submodel:
 
         The start is fitted to the rows whose predictors are `complete`, if they are many enough.
         """
-        rows = self.seen & complete if (self.seen & complete).sum() > 10 * len(self.kept) else self.seen
+        rows = self._seen & complete if (self._seen & complete).sum() > 10 * len(self.kept) else self._seen
         x, y, offset = self._x[rows], self.target.values[rows], self._offset[rows]
         intercept = np.eye(len(self.kept))[0]
         if self.target.family == CATEGORICAL:

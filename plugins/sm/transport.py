@@ -5,6 +5,7 @@ through the quantiles of a Laplace approximation to its marginal, and the others
 at that delta. The sampler sees the exact density with the map's Jacobian: a poor map costs time, never accuracy.
 """
 
+from bisect import bisect
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ class Curved:
     def __init__(self, knots: list[Knot], lead: Lead) -> None:
         self.centre = max(knots, key=lead.log_marginal)
         self.dimensions = self.centre.factor.shape[1] + 1
-        self._knots = np.array([knot.point[lead.index] for knot in knots])
+        self._knots = [float(knot.point[lead.index]) for knot in knots]
         values = [[*knot.point, knot.height - self.centre.height] for knot in knots]
         slopes = [[*(tangent := knot.tangents[:, lead.column]), knot.gradient @ tangent] for knot in knots]
         spline = CubicHermiteSpline(self._knots, values, slopes)
@@ -85,22 +86,23 @@ class Curved:
         height = CubicHermiteSpline(self._knots, np.array(values)[:, -1], np.array(slopes)[:, -1])(middles)
         log_mass = lead.power * (height + volume) + lead.prior.log_density(middles)
         mass = np.cumsum(np.r_[0, np.exp(log_mass - log_mass.max()) + 1e-12])
-        self._deltas, self._scores = edges, ndtri(np.clip(mass / mass[-1], 1e-16, 1 - 1e-16))
+        self._deltas, self._scores = edges.tolist(), ndtri(np.clip(mass / mass[-1], 1e-16, 1 - 1e-16)).tolist()
 
-    def delta(self, score: float) -> tuple[float, float]:
+    def _delta(self, score: float) -> tuple[float, float]:
         """Delta at a normal score, and its slope."""
-        cell = min(max(int(self._scores.searchsorted(score)), 1), _GRID - 1)
+        cell = bisect(self._scores, score, 1, _GRID - 1)
         (low, high), (first, last) = self._scores[cell - 1 : cell + 1], self._deltas[cell - 1 : cell + 1]
         slope = (last - first) / (high - low)
         return (first + slope * (score - low), slope) if low <= score <= high else (first if score < low else last, 0.0)
 
     def __call__(self, position: Floats) -> Placed:
         """The Jacobian's determinant cancels against delta's marginal, but for the ridge's height."""
-        distance, score = position[:-1], position[-1]
-        delta, slope = self.delta(score)
-        piece = min(max(int(self._knots.searchsorted(delta)) - 1, 0), len(self._changes) - 1)
+        distance, score = position[:-1], float(position[-1])
+        delta, slope = self._delta(score)
+        piece = bisect(self._knots, delta, 1, len(self._knots) - 1) - 1
         t = delta - self._knots[piece]
-        ridge, tangent = np.array([[t**3, t**2, t, 1], [3 * t**2, 2 * t, 1, 0]]) @ self._cubics[piece]
+        both = np.dot(((t**3, t**2, t, 1.0), (3 * t**2, 2 * t, 1.0, 0.0)), self._cubics[piece])
+        ridge, tangent = both[0], both[1]
         jacobian = np.empty((len(ridge) - 1, len(position)))
         jacobian[:, :-1] = factor = self._factors[piece] + t * self._changes[piece]
         jacobian[:, -1] = slope * (tangent[:-1] + self._changes[piece] @ distance)

@@ -29,10 +29,10 @@ def delta_meaning(fitter: Fitter) -> str:
     plan, request = fitter.joint.plan, fitter.task.request
     variable, label = plan.variables[plan.outcome], request.label(plan.outcome)
     if variable.level_names:
-        other, event = variable.level_names
+        other, event = variable.level_names if variable.levels else ("absent (0)", "present (1)")
         return (
             f"Delta is the log odds ratio of {label} being observed when it is {event} rather than {other}: "
-            f"a positive delta means that {event} is rarer among the missing values than among like observed ones."
+            f"a positive delta means that the event is rarer among the missing values than among like observed ones."
         )
     logged = str(request.spec.formula.outcome) != plan.outcome
     unit = f"unit of {request.spec.formula.outcome}" if logged else f"{variable.unit or 'unit'} of it"
@@ -58,11 +58,12 @@ def methods(fitter: Fitter, priors: Sequence[Prior], distributions: Sequence[Dis
     task, joint = fitter.task, fitter.joint
     request, plan = task.request, task.request.plan
     order = listed(request.label(model.step.variable) for model in joint.submodels[:-1])
+    regressions = "a sequence of regressions" if len(joint.submodels) > 2 else "that regression"
     response = joint.submodels[-1].step.terms
     sentences = [
         f"We fitted {model_in_words(request)} to {joint.columns.count:,} records, within a Bayesian selection model "
         "(Kawabata et al. 2024).",
-        f"The joint model was a sequence of regressions for {order}, then a logistic regression of the outcome being "
+        f"The joint model had {regressions} for {order}, then a logistic regression of the outcome being "
         f"observed on its value{f', and on {terms_in_words(plan, response)}' if response else ''}.",
         delta_meaning(fitter),
         priors_in_words(priors, distributions),
