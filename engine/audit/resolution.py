@@ -69,7 +69,10 @@ def resolved_plan(checked: CheckedPlan) -> Tree:
 
 
 def canonical(plan: Tree) -> Tree:
-    """A resolved plan without empty keys or the layout of its prose. A factor's levels keep their order, in a list."""
+    """A resolved plan without empty keys or the layout of its prose. A factor's levels keep their order, in a list.
+
+    Lodged fingerprints rest on this form: any change to it needs a new lock format.
+    """
     tree: Tree = _pruned(plan)
     sections = [tree, tree.get("assumptions", {}), tree.get("report", {})]
     for kind in ("variables", "models", "analyses"):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prespec.engine.audit.publishing import publish
+from prespec.engine.audit.publishing import check_room, publish
 from prespec.engine.audit.shells import shell_tables
 from prespec.engine.audit.standing import Standing
 from prespec.engine.graph.verdicts import verdict_of
@@ -23,6 +23,7 @@ from prespec.spec_schema.problems import listed
 from prespec.spec_schema.report_settings import FORMATS
 from prespec.spec_schema.variables import Variable
 
+_LISTING = "sap.sha256"
 _DESCRIPTION = (
     "We will count the rows from the data file to each analysis, with the reason for every loss. We will tabulate the "
     "missing values of each variable by reason, keeping questions that did not apply apart, and show their patterns. "
@@ -32,10 +33,11 @@ _DESCRIPTION = (
 
 
 def save_sap(standing: Standing, folder: Path) -> None:
+    check_room(folder, (), _LISTING)
     record = _record(standing)
     formats = standing.checked.plan.report.formats or FORMATS
     files = render(_document(standing, Reading(record)), "sap", formats, plan_templates(standing.checked))
-    publish(folder, files, "sap.sha256")
+    publish(folder, files, _LISTING)
 
 
 def _record(standing: Standing) -> dict[str, Any]:
