@@ -7,7 +7,7 @@ from prespec.engine.family import Coefficients, Family, Regression
 from prespec.engine.hooks import hookimpl
 from prespec.engine.method import DataRule, Method, Needs, Request, Validity
 from prespec.engine.model_checks import outcome_type
-from prespec.engine.prose import model_in_words, terms_in_words, variance_in_words
+from prespec.engine.prose import in_words, model_in_words, terms_in_words, variance_in_words
 from prespec.engine.report.blocks import (
     Block,
     Bullets,
@@ -98,6 +98,7 @@ __all__ = [
     "delta_problems",
     "did_you_mean",
     "hookimpl",
+    "in_words",
     "inputs_of",
     "limits",
     "listed",

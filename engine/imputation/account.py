@@ -10,6 +10,7 @@ import numpy as np
 
 from prespec.engine.imputation.diagnostics import figures, precision_table
 from prespec.engine.imputation.export import completed_tables
+from prespec.engine.imputation.options import variables_drawn_on
 from prespec.engine.imputation.prose import models_in_words, references
 from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
@@ -74,7 +75,8 @@ def _variable_models(imputation: Imputation) -> dict[str, VariableModel]:
             if visit.frame.clusters is not None:
                 clustered.add(name)
     for name, group, column in imputation.left_out():
-        left_out[name].append(column.name + group.where)
+        if imputation.predictors.all[column.block].variables != (imputation.task.options.by,):
+            left_out[name].append(column.name + group.where)
     return {
         name: VariableModel(
             int(scope.missing(name).sum()),
@@ -193,11 +195,8 @@ def _details(imputation: Imputation, run: Run, models: dict[str, VariableModel])
         "screen": imputation.screening.details,
     }
     if options.select:
-        weighting = options.attrition.predictors.variables if options.attrition else ()
         details["selected"] = {name: selection.details for name, selection in imputation.selections.items()}
-        details["variables_used"] = list(
-            dict.fromkeys([*imputation.scope.auxiliary.variables, *weighting, *filter(None, [options.by])])
-        )
+        details["variables_used"] = variables_drawn_on(imputation.task.request, imputation.scope.auxiliary)
     return details
 
 

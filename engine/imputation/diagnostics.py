@@ -16,10 +16,10 @@ CHAINS_DRAWN = 5
 def precision_table(imputation: Imputation, run: Run) -> Table:
     pooled, columns = run.pooled, imputation.task.model.recipe.columns
     figures = np.column_stack([pooled.missing_information, pooled.monte_carlo_error, pooled.monte_carlo_error_of_se])
-    titles = ("Fraction of missing information", "Monte Carlo error of the estimate", "Monte Carlo error of its SE")
+    titles = ("Monte Carlo error of the estimate", "Monte Carlo error of its SE")
     return Table(
         f"What the missing values cost, and how far {pooled.count} imputations settle the results.",
-        [Column("Term"), *(Column(title, "number") for title in titles)],
+        [Column("Term"), Column("Missing information", "share"), *(Column(title, "number") for title in titles)],
         [(column.label, *row) for column, row in zip(columns, figures.tolist(), strict=False)],
         "Monte Carlo errors are on the scale of the coefficients: another seed would move the "
         "results by about this much.",

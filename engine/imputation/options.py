@@ -7,7 +7,7 @@ from pydantic import Field
 
 from prespec.engine.api.screening import Screen, screen_rules
 from prespec.engine.method import DataRule, Request, Validity
-from prespec.engine.prose import terms_in_words
+from prespec.engine.prose import in_words, terms_in_words
 from prespec.engine.selection_rules import selection_rules
 from prespec.spec_schema.analysis import Options, Select
 from prespec.spec_schema.base import Integer, Section, Text
@@ -72,7 +72,8 @@ class ImputationOptions(Options):
 
     @property
     def stated_auxiliary(self) -> TermList:
-        return self.auxiliary or TermList()
+        """The auxiliaries, and the predictors of attrition: imputations must hold what the weights depend on."""
+        return (self.auxiliary or TermList()) + (self.attrition.predictors if self.attrition else ())
 
 
 def usable_variables(request: Request[Any]) -> tuple[str, ...]:
@@ -110,17 +111,28 @@ def _imputer_fault(request: Request[Any], name: str, imputer: str) -> tuple[str,
     return None
 
 
+def variables_drawn_on(request: Request[Any], auxiliary: TermList) -> tuple[str, ...]:
+    """What the imputation models use besides the outcome and the terms."""
+    domain = request.spec.domain.variables if request.spec.domain else ()
+    return tuple(dict.fromkeys([*auxiliary.variables, *domain, *filter(None, [request.options.by])]))
+
+
 def imputation_validity(request: Request[Any]) -> Validity:
-    options: ImputationOptions = request.options
-    weighting = options.attrition.predictors if options.attrition else TermList()
-    uses = (*(options.stated_auxiliary + weighting).variables, *filter(None, [options.by]))
-    return Validity("imputation", tuple(dict.fromkeys(uses)))
+    return Validity("imputation", variables_drawn_on(request, request.options.stated_auxiliary))
 
 
 def imputation_rules(options: ImputationOptions, *, counts_by_rule: bool) -> Iterator[DataRule]:
     if counts_by_rule:
         text = f"The number of imputations is the percentage of incomplete rows, at least {FEWEST_DEFAULT_IMPUTATIONS}."
         yield DataRule("imputations", 1, text)
+    yield DataRule(
+        "imputers",
+        1,
+        "Unless an imputer is named, continuous variables and counts are imputed by predictive mean matching (with a "
+        "delta, by linear and Poisson regression), and binary, categorical and ordinal ones by "
+        "logistic, multinomial and "
+        "proportional-odds regression.",
+    )
     yield DataRule(
         "visit order",
         1,
@@ -144,7 +156,7 @@ def imputation_intent(request: Request[Any]) -> str:
     plan, design = request.plan, request.plan.design
     held = [
         "the analysis model's variables",
-        options.auxiliary and f"the auxiliaries ({terms_in_words(plan, options.auxiliary)})",
+        options.stated_auxiliary and f"the auxiliaries ({terms_in_words(plan, options.stated_auxiliary)})",
         options.select and f"auxiliaries chosen from {terms_in_words(plan, options.select.candidates)}",
         options.design_predictors and design and design.weights and "the sampling weight",
         options.design_predictors and design and design.strata and "the strata",
@@ -162,7 +174,8 @@ def imputation_intent(request: Request[Any]) -> str:
         options.compatible
         and "An incomplete covariate in an interaction or a curve will be imputed compatibly with the model.",
         options.attrition
-        and f"Only the rows where {options.attrition.responded} will be imputed and analysed, weighted by "
+        and f"Only the rows where {in_words(plan, options.attrition.responded.tree)} will be imputed and "
+        "analysed, weighted by "
         "the inverse of "
         "their probability of that, from a logistic regression on "
         f"{terms_in_words(plan, options.attrition.predictors)}.",

@@ -51,7 +51,10 @@ class Poser:
         masks = {"": rows}
         if by:
             levels = study.codebook.variables[by].level_names
-            masks = {f" where {by} is {level}": rows & (study.columns[by] == code) for code, level in enumerate(levels)}
+            masks = {
+                f" where {study.codebook.label(by)} is {level}": rows & (study.columns[by] == code)
+                for code, level in enumerate(levels)
+            }
         incomplete = self.scope.incomplete
         return [self._group(where, np.flatnonzero(mask)) for where, mask in masks.items() if (mask & incomplete).any()]
 

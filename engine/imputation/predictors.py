@@ -55,7 +55,8 @@ class Predictors:
         for name in scope.imputers if indicators and len(scope.imputers) > 1 else ():
             key = f"missing({name})"
             self.columns[key] = scope.missing(name).astype(np.float64)
-            self.add(f"missingness of {codebook.label(name)}", (key,), Plain(key), "indicator", about=name)
+            label = f"missingness of {codebook.label(name)}"
+            self.add(label, [label], Plain(key), "indicator", about=name)
 
     def add(
         self,
@@ -76,13 +77,15 @@ class Predictors:
         indices = recipe.indices_of(term)
         is_number = term.is_plain and not self.scope.study.codebook.variables[term.variables[0]].is_factor
         compute = Plain(term.variables[0]) if is_number else partial(recipe.matrix, indices=indices)
-        self.add(recipe.label_of(term), [recipe.names[index] for index in indices], compute, role, term.variables)
+        self.add(
+            recipe.label_of(term), [recipe.columns[index].label for index in indices], compute, role, term.variables
+        )
 
     def _add_design(self, task: Task[Any], weights: Floats) -> None:
         design, spec, rows = task.study.design, task.request.plan.design, self.scope.rows
         if np.ptp(weights[rows]) > 0:
             self.columns[_WEIGHT] = weights
-            self.add("the weight", ("weight",), Plain(_WEIGHT), "design")
+            self.add("the weight", ["the weight"], Plain(_WEIGHT), "design")
         variables = task.study.codebook.variables
         factors = [term.variables[0] for term in self.terms if term.is_plain and variables[term.variables[0]].is_factor]
         if not (spec and spec.strata) or spec.strata in (variables[name].column or name for name in factors):
@@ -95,7 +98,7 @@ class Predictors:
             )
         if len(others := strata[np.lexsort((first, -sizes))][1:]):
             self.columns[_STRATUM] = design.strata.astype(np.float64)
-            names = [f"stratum[{design.stratum_labels[stratum]}]" for stratum in others]
+            names = [f"stratum {design.stratum_labels[stratum]}" for stratum in others]
             self.add("the strata", names, partial(_stratum_indicators, others), "design")
 
     @property

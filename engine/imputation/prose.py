@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
-from prespec.engine.prose import model_in_words, terms_in_words, variance_in_words
+from prespec.engine.prose import in_words, model_in_words, terms_in_words, variance_in_words
 from prespec.spec_schema.problems import listed
 
 _CHAINED = (
@@ -40,7 +40,8 @@ def models_in_words(imputation: Imputation, run: Run, clustered: Sequence[str]) 
     sentences: list[object] = []
     if attrition := options.attrition:
         sentences.append(
-            f"We weighted the rows where {attrition.responded} by the inverse of their probability of that, from a "
+            f"We weighted the rows where {in_words(request.plan, attrition.responded.tree)} by the "
+            "inverse of their probability of that, from a "
             f"logistic regression on {terms_in_words(request.plan, attrition.predictors)}, and imputed only among them "
             "(Seaman et al. 2012)."
         )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class Narfcs(Method[NarfcsOptions]):
     name = "narfcs"
-    title = "Imputation with a delta (NARFCS)"
+    title = "Delta-adjusted imputation"
     options = NarfcsOptions
 
     def check(self, request: Request[NarfcsOptions]) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from math import exp
 
-from prespec.engine.api import Prior, Request
+from prespec.engine.api import Prior, Request, in_words
 from prespec.plugins.narfcs.options import NarfcsOptions
 
 
@@ -11,7 +11,7 @@ def delta_name(request: Request[NarfcsOptions], name: str, prior: Prior) -> str:
     return (
         request.label(name)
         + (f" ({prior.level})" if prior.level else "")
-        + (f" where {prior.where}" if prior.where else "")
+        + (f" where {in_words(request.plan, prior.where.tree)}" if prior.where else "")
     )
 
 

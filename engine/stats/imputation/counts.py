@@ -33,11 +33,7 @@ class LogLinear:
 
     def means(self, parameters: Floats, effects: Floats | None) -> Floats:
         """The donors' means."""
-        frame = self.frame
-        log_means = frame.predict(parameters, frame.donors)
-        if effects is not None and frame.clusters is not None:
-            log_means += effects[frame.clusters[frame.donors], 0]
-        return np.exp(np.minimum(log_means, LARGEST_LOG_MEAN))
+        return np.exp(np.minimum(self.frame.donors_predictor(parameters, effects), LARGEST_LOG_MEAN))
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         frame, means = self.frame, self.means(parameters, effects)

@@ -105,3 +105,10 @@ class Frame:
         """The recipients' linear predictor."""
         predicted, offset = self.predict(coefficients, self.recipients), self.offset(effects, shift)
         return predicted if offset is None else predicted + offset
+
+    def donors_predictor(self, coefficients: Floats, effects: Floats | None) -> Floats:
+        """The donors' linear predictor."""
+        predicted = self.predict(coefficients, self.donors)
+        if effects is not None and self.clusters is not None:
+            predicted += effects[self.clusters[self.donors], 0]
+        return predicted

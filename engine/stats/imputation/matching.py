@@ -1,8 +1,9 @@
-"""Predictive mean matching of type 1 (Little 1988; Morris, White and Royston 2014), with ties drawn properly.
+"""Predictive mean matching (Little 1988), with a Bayesian bootstrap of the donors.
 
-Donors are ranked by their prediction under the fitted coefficients, and each recipient takes one of the five nearest
-to its prediction under drawn coefficients. If that donor is tied with others, the recipient draws from the whole tied
-group, under Bayesian bootstrap weights: no draw of coefficients can carry the uncertainty about such a group.
+Everyone's mean is predicted under one draw of the coefficients, which carries the uncertainty about who resembles
+whom. Each recipient then takes one of its five nearest donors, under Bayesian bootstrap weights (Rubin 1981), which
+carry the uncertainty about the values among such donors. If that donor is tied with others, the recipient draws
+from the whole tied group.
 """
 
 from dataclasses import dataclass
@@ -20,71 +21,91 @@ DONORS = 5
 _TIE = 1e-10
 
 
-class Pool:
-    """Donors in order of their predictions. `size` of them are candidates for each recipient."""
+class Weights:
+    """Bootstrap weights of donors in a fixed order."""
 
-    def __init__(self, predictions: Floats, values: Floats, size: int) -> None:
-        order = predictions.argsort()
-        ranked = predictions[order]
-        self.values: Floats = values[order]
-        self.size = min(size, len(values))
-        self._midpoints = (ranked[: len(ranked) - self.size] + ranked[self.size :]) / 2
-        is_new = np.diff(ranked) > _TIE * (ranked[-1] - ranked[0])
-        self.group_edges = None if is_new.all() else np.concatenate([[0], np.flatnonzero(is_new) + 1, [len(ranked)]])
+    def __init__(self, weights: Floats) -> None:
+        self._cumulative = np.concatenate([[0.0], weights.cumsum()])
 
-    def first_candidates(self, predictions: Floats) -> Codes:
-        """Where each prediction's run of nearest donors begins."""
-        return self._midpoints.searchsorted(predictions)
+    def choose(self, start: Codes, end: Codes, shares: Floats) -> Codes:
+        """For each uniform share, a position from start up to end, with probability in proportion to its weight."""
+        low = self._cumulative[start]
+        reached = self._cumulative.searchsorted(low + shares * (self._cumulative[end] - low), side="right")
+        positions: Codes = np.minimum(reached, end) - 1
+        return positions
 
 
 @dataclass(frozen=True)
-class Matches:
-    pool: Pool
-    first: Codes
-    weights: Floats
+class Donors:
+    """Values in an order that puts each recipient's candidates in a run, from `start` up to `end`."""
+
+    values: Floats
+    weights: Weights
+    start: Codes
+    end: Codes
+    ties: tuple[Codes, Weights] | None = None
+    """The edges of the runs of tied donors, and the weights within them."""
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
-        first = self.first[which]
-        donors = first + rng.integers(self.pool.size, size=len(first))
-        shares = rng.random(len(first))
-        if (edges := self.pool.group_edges) is not None:
-            group = np.repeat(np.arange(len(edges) - 1), np.diff(edges))[donors]
-            tied = np.flatnonzero(edges[group + 1] - edges[group] > 1)
-            donors[tied] = weighted_positions(self.weights, edges[group[tied]], edges[group[tied] + 1], shares[tied])
-        return self.pool.values.take(donors)
+        start, end = self.start[which], self.end[which]
+        shares = rng.random((2, len(start)))
+        chosen = self.weights.choose(start, end, shares[0])
+        if self.ties:
+            edges, weights = self.ties
+            group = edges.searchsorted(chosen, side="right")
+            tied = (edges[group] - edges[group - 1] > 1).nonzero()[0]
+            chosen[tied] = weights.choose(edges[group[tied] - 1], edges[group[tied]], shares[1, tied])
+        return self.values.take(chosen)
 
 
-def candidate_count(frame: Frame) -> int:
-    """Five donors; but candidates for the analysis model to choose among must span the conditional distribution."""
-    return max(DONORS, isqrt(len(frame.donors))) if frame.proposes else DONORS
+@dataclass(frozen=True)
+class ResidualDraws:
+    """Candidates for compatible imputation, which must span the conditional distribution as five donors cannot.
 
+    Each is the recipient's mean plus the residual of one of many near donors (Schenker and Taylor 1996), moved to the
+    nearest value that occurs.
+    """
 
-def weighted_positions(weights: Floats, start: Codes, end: Codes, shares: Floats) -> Codes:
-    """For each uniform share, a position from start up to end, with probability in proportion to its weight."""
-    cumulative = np.concatenate([[0.0], weights.cumsum()])
-    reached = cumulative[start] + shares * (cumulative[end] - cumulative[start])
-    positions: Codes = np.clip(cumulative.searchsorted(reached, side="right") - 1, start, end - 1)
-    return positions
+    means: Floats
+    residuals: Floats
+    start: Codes
+    end: Codes
+    values: Floats
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        start, end = self.start[which], self.end[which]
+        drawn = self.means[which] + self.residuals[start + (rng.random(len(start)) * (end - start)).astype(np.intp)]
+        return self.values.take(((self.values[1:] + self.values[:-1]) / 2).searchsorted(drawn))
 
 
 class MatchingFitter:
     def __init__(self, frame: Frame) -> None:
         self.frame, self.posterior = frame, linear_posterior(frame)
-        self._pool: Pool | None = None
+        count = len(frame.donors)
+        self._size = min(max(DONORS, min(4 * isqrt(count), count // 3)) if frame.proposes else DONORS, count)
+        self._values = np.unique(frame.y)
 
-    def conditional(self, rng: Generator, shift: Floats | None) -> Matches:
-        frame = self.frame
+    def conditional(self, rng: Generator, shift: Floats | None) -> Donors | ResidualDraws:
+        frame, count, size = self.frame, len(self.frame.donors), self._size
         self.posterior.refit()
         coefficients, effects, _ = self.posterior.draw(rng)
-        if self._pool is None or not frame.static or effects is not None:
-            predictions = frame.predict(self.posterior.mode, frame.donors)
-            if effects is not None and frame.clusters is not None:
-                # Drawn effects, with the coefficients drawn beside them: fitted ones would hold the donor's own
-                # residual.
-                predictions = frame.predict(coefficients, frame.donors) + effects[frame.clusters[frame.donors], 0]
-            self._pool = Pool(predictions, frame.y, candidate_count(frame))
-        first = self._pool.first_candidates(frame.linear_predictor(coefficients, effects))
-        return Matches(self._pool, first, rng.standard_exponential(len(frame.donors)))
+        donor_means, means = (
+            frame.donors_predictor(coefficients, effects),
+            frame.linear_predictor(coefficients, effects),
+        )
+        order = donor_means.argsort()
+        ranked, y = donor_means[order], frame.y[order]
+        start = ((ranked[: count - size] + ranked[size:]) / 2).searchsorted(means)
+        tolerance = _TIE * (ranked[-1] - ranked[0])
+        if frame.proposes:
+            end = ranked.searchsorted(ranked[start + size - 1] + tolerance, side="right")
+            return ResidualDraws(means, y - ranked, ranked.searchsorted(ranked[start] - tolerance), end, self._values)
+        # Among five, weights of the usual spread would give the donors' mean two thirds of its sampling variance.
+        # Chi-squared weights give it all.
+        among_five, among_ties = rng.standard_normal(count) ** 2, rng.standard_exponential(count)
+        is_new = ranked[1:] - ranked[:-1] > tolerance
+        ties = None if is_new.all() else (np.concatenate([[0], is_new.nonzero()[0] + 1, [count]]), Weights(among_ties))
+        return Donors(y, Weights(among_five), start, start + size, ties)
 
     def remarks(self) -> list[str]:
         return []

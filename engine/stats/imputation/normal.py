@@ -23,19 +23,21 @@ class Normal:
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
         means: Floats = self.means[which]
+        values = means + self.sigma * rng.standard_normal(len(means))
         low, high = self.bounds
         if low == -np.inf and high == np.inf:
-            return means + self.sigma * rng.standard_normal(len(means))
-        margin, sigma = 0.5 * self.whole_numbers, max(self.sigma, 1e-100)
-        values: Floats = means + sigma * _truncated(
-            (low - margin - means) / sigma, (high + margin - means) / sigma, rng
-        )
+            return values
+        # A value outside the bounds is replaced by one from the truncated distribution, which makes them all so.
+        shares, margin, sigma = rng.random(len(means)), 0.5 * self.whole_numbers, max(self.sigma, 1e-100)
+        if len(outside := ((values < low - margin) | (values > high + margin)).nonzero()[0]):
+            limits = ((limit - means[outside]) / sigma for limit in (low - margin, high + margin))
+            values[outside] = means[outside] + sigma * _truncated(shares[outside] + 2.0**-54, *limits)
         return (values.round() if self.whole_numbers else values).clip(low, high)
 
 
-def _truncated(low: Floats, high: Floats, rng: Generator) -> Floats:
-    """Standard normal values between bounds, by inversion in whichever tail keeps the digits."""
-    shares, mirrored = rng.random(len(low)) + 2.0**-54, low > 0
+def _truncated(shares: Floats, low: Floats, high: Floats) -> Floats:
+    """Quantiles of the standard normal between bounds, worked out in whichever tail keeps the digits."""
+    mirrored = low > 0
     shares = np.where(mirrored, 1 - shares, shares)
     lower, upper = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
     values = ndtri_exp(upper + np.log(shares + (1 - shares) * np.exp(lower - upper)))

@@ -4,36 +4,23 @@ Each draw grows the tree under fresh Bayesian bootstrap weights, and a recipient
 same weights, so that the imputations carry the uncertainty about the tree and about its leaves.
 """
 
-from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 from numpy.random import Generator
 
-from prespec.engine.stats.arrays import Codes, Floats, group_sums
+from prespec.engine.stats.arrays import Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
-from prespec.engine.stats.imputation.matching import candidate_count, weighted_positions
-from prespec.engine.stats.imputation.table import Selection
+from prespec.engine.stats.imputation.matching import DONORS, Donors, Weights
 
 _LEAST_GAIN = 1e-4
-
-
-@dataclass(frozen=True)
-class Leaves:
-    values: Floats
-    weights: Floats
-    start: Codes
-    end: Codes
-
-    def draw(self, rng: Generator, which: Selection) -> Floats:
-        start, end = self.start[which], self.end[which]
-        return self.values[weighted_positions(self.weights, start, end, rng.random(len(start)))]
 
 
 class TreeFitter:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
 
-    def conditional(self, rng: Generator, shift: Floats | None) -> Leaves:
+    def conditional(self, rng: Generator, shift: Floats | None) -> Donors:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         frame, y = self.frame, self.frame.y
@@ -41,15 +28,14 @@ class TreeFitter:
         donors, recipients = self._predictors(outputs)
         weights = rng.standard_exponential(len(y))
         tree = (DecisionTreeClassifier if frame.levels else DecisionTreeRegressor)(
-            min_samples_leaf=candidate_count(frame),
+            min_samples_leaf=max(DONORS, isqrt(len(y))) if frame.proposes else DONORS,
             min_impurity_decrease=_LEAST_GAIN * outputs.var(axis=1).sum(),
             random_state=int(rng.integers(2**31)),
         ).fit(donors, y if frame.levels else outputs[0], sample_weight=weights)
         leaves, reached = tree.apply(donors), tree.apply(recipients)
         order = leaves.argsort(kind="stable")
-        return Leaves(
-            y[order], weights[order], leaves[order].searchsorted(reached), leaves[order].searchsorted(reached, "right")
-        )
+        start, end = (leaves[order].searchsorted(reached, side) for side in ("left", "right"))
+        return Donors(y[order], Weights(weights[order]), start, end)
 
     def _predictors(self, outputs: Floats) -> tuple[Floats, Floats]:
         """The predictors of donors and of recipients; with clusters, also the mean over the cluster's other donors."""
