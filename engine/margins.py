@@ -51,8 +51,10 @@ class Margins:
         self.indices: list[int] = []
         if focus:
             variable = codebook.variables[focus]
-            self.levels = variable.level_names or ("unchanged", f"one {variable.one_unit} higher")
-            self.reference = variable.reference_index
+            self.levels = ("unchanged", f"one {variable.one_unit} higher")
+            if held := codebook.levels(focus):
+                self.levels = tuple(variable.level_names[level] for level in held)
+                self.reference = held.index(codebook.reference(focus))
             self.indices = recipe.indices_reading([focus, *codebook.dependants([focus])])
         if link is None or len(self.levels) > MOST_LEVELS:
             self.levels = ()
@@ -71,13 +73,10 @@ class Margins:
         """For each level, the model columns at `indices` with every row set to it."""
         for level in range(len(self.levels)):
             if self._focus:
-                now = columns[self._focus]
-                value = (
-                    np.full(len(now), float(level))
-                    if self._codebook.variables[self._focus].level_names
-                    else now + level
-                )
-                yield self._recipe.matrix(self._codebook.refresh(columns, {self._focus: value}), self.indices)
+                now, held = columns[self._focus], self._codebook.levels(self._focus)
+                value = np.full(len(now), float(held[level])) if held else now + level
+                world = self._codebook.refresh(columns, {self._focus: value}, forced=True)
+                yield self._recipe.matrix(world, self.indices)
             else:
                 yield self._recipe.matrix(columns, ())
 

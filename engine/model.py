@@ -8,6 +8,7 @@ import numpy as np
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, Rows, observed, row_count
 from prespec.engine.data.recipe import Recipe
+from prespec.engine.domains import absence_notes, narrowed
 from prespec.engine.family import Family, Regression
 from prespec.engine.margins import Margins
 from prespec.engine.model_checks import outcome_type
@@ -86,14 +87,16 @@ class Frame:
 
 
 class Model:
-    """It holds no data: pass the study's columns, or completed ones. `columns` here only fixes spline knots."""
+    """It holds no data: pass the study's columns, or completed ones. `columns` here fixes knots and levels."""
 
     def __init__(self, spec: ModelSpec, family: Family, codebook: Codebook, columns: Columns) -> None:
-        self.spec, self.family, self.codebook = spec, family, codebook
+        self.spec, self.family = spec, family
         self.outcome = codebook.compile(spec.formula.outcome)
         self.offset = codebook.compile(spec.offset) if spec.offset else None
         self._domain = codebook.compile(spec.domain) if spec.domain else None
-        self.recipe = Recipe(spec.formula.terms, codebook, Rows(columns, self.domain(columns) != 0))
+        within = Rows(columns, self.domain(columns) != 0)
+        self.codebook = codebook = narrowed(codebook, spec.formula.terms.variables, within, self._domain)
+        self.recipe = Recipe(spec.formula.terms, codebook, within)
         self.outcome_type = outcome_type(spec, codebook.variables)
         self.margins = Margins(spec.focus, self.recipe, codebook, family.link, self.outcome_type in ("binary", "count"))
         self.names = (*self.recipe.names, *self.margins.names)
@@ -109,13 +112,11 @@ class Model:
         rows: Mask = ~np.isnan(domain)
         factors = [spline[0] if (spline := as_spline(f)) else f for f in self.spec.formula.terms.factors]
         for expression in filter(None, [self.spec.formula.outcome, self.spec.offset, *map(Expr, factors)]):
-            if isinstance(expression.tree, Name):
-                rows &= ~np.isnan(columns[expression.tree.name])
+            tree = expression.tree
+            known = np.isfinite(columns[tree.name] if isinstance(tree, Name) else self.codebook.compile(tree)(columns))
+            if known.all():
                 continue
-            known, has_inputs = (
-                np.isfinite(self.codebook.compile(expression)(columns)),
-                observed(columns, expression.variables),
-            )
+            has_inputs = observed(columns, self.codebook.sources(expression.variables))
             if count := np.count_nonzero(~known & has_inputs & (domain == 1)):
                 cause = "a division by zero, or the log or root of too low a number"
                 raise AnalysisFailure(f"{expression} cannot be worked out for {count:,} rows: {cause}.")
@@ -156,7 +157,7 @@ class Model:
         fit = frame.fit(design.weights, start)
         if not design.declared and fit.model_covariance is not None:
             return Inference(fit.values, fit.model_covariance, fit.model_df, design_based=False)
-        return design.estimate(lambda _: fit, domain, lambda weights: frame.refit(weights, fit.values))
+        return design.estimate(lambda _: fit, domain, lambda weights: frame.refit(weights, fit.values), frame.rows)
 
     @property
     def joint_terms(self) -> dict[str, list[int]]:
@@ -178,4 +179,5 @@ class Model:
         focus = self.margins.indices or range(1, count) or [0]
         ratio = self.family.ratio(self.outcome_type, self.offset is not None)
         margins = self.margins.natural(estimates[count:])
-        return Findings(estimates[:count], margins, tests, labels, [columns[index].name for index in focus], ratio)
+        names, notes = [columns[index].name for index in focus], list(absence_notes(self.codebook))
+        return Findings(estimates[:count], margins, tests, labels, names, ratio, notes)

@@ -47,7 +47,7 @@ def variance_in_words(plan: Plan, *, design_based: bool = True) -> str:
         kind = _REPLICATES.get(design.replicates.type, "jackknife")
         return f"Standard errors come from {len(design.replicates.columns)} sets of {kind} replicate weights."
     parts = {
-        "sampling weights": design.weights,
+        "sampling weights": design.weights or design.fpc,
         "stratification": design.strata,
         "clustering": design.cluster,
         "the finite-population correction": design.fpc,

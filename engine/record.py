@@ -147,7 +147,7 @@ def _analysis_entry(checked: CheckedPlan, bench: Workbench, name: str, outcome: 
         "assumption_check": verdict and verdict.status,
         "graph": verdict,
         **vars(result.findings),
-        "warnings": [*result.warnings, *[_NO_DF] * no_df],
+        "warnings": [*result.warnings, *result.findings.notes, *[_NO_DF] * no_df],
         "details": result.details,
         "report": {key: getattr(result, key) for key in ("headline", "methods", "references", "blocks")},
     }

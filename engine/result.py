@@ -65,6 +65,8 @@ class Findings:
     """The terms that the summary is about."""
     ratio: str | None = None
     """What an exponentiated coefficient is called, such as "odds ratio"; None if it is not exponentiated."""
+    notes: Sequence[str] = ()
+    """How the model as fitted differs from its formula; shown with the warnings."""
 
 
 @dataclass(frozen=True)

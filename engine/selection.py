@@ -16,6 +16,7 @@ from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.elimination import Candidate, eliminate
 from prespec.engine.stats.links import Link
 from prespec.spec_schema.analysis import Select
+from prespec.spec_schema.syntax import Call, Name, Number
 from prespec.spec_schema.terms import Term, TermList
 
 
@@ -28,6 +29,13 @@ class Selection:
     blocks: list[Block]
     cuts: Mapping[str, list[float]] = field(default_factory=dict)
     """A tree's cut points in each ordered variable; each starts a band."""
+
+    def steps(self, study: Study) -> TermList:
+        """The cut points of numeric variables as terms, so that a regression can follow the bands."""
+        numeric = [name for name in self.cuts if not study.codebook.variables[name].level_names]
+        return TermList.of(
+            Term((Call(">=", (Name(name), Number(repr(cut)))),)) for name in numeric for cut in self.cuts[name]
+        )
 
     @property
     def details(self) -> dict[str, Any]:
@@ -47,7 +55,10 @@ def select_terms(
     recipe = Recipe(fixed + select.candidates + pairs, study.codebook, columns)
     free = list(recipe.terms - fixed)
     above = [frozenset(index for index, other in enumerate(free) if term.key < other.key) for term in free]
-    candidates = [Candidate(recipe.indices_of(term), needed) for term, needed in zip(free, above, strict=True)]
+    candidates = [
+        Candidate(recipe.indices_of(term), needed, term not in select.candidates.terms)
+        for term, needed in zip(free, above, strict=True)
+    ]
     kept = eliminate(recipe.matrix(columns), y[usable], link, candidates, select.alpha)
     sentence = (
         f"Predictors of {target} were chosen from the candidates and their two-way interactions by backward "

@@ -10,7 +10,7 @@ _RULES = {
         "backward selection",
         1,
         "Starting from the candidates and their two-way interactions, the term with the largest Wald p-value above "
-        "alpha is removed if the likelihood-ratio test agrees, interactions before their parts, while any can go.",
+        "alpha is removed, interactions before their parts; a listed one only if the likelihood-ratio test agrees.",
     ),
     "tree": DataRule(
         "tree selection",

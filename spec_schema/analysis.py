@@ -1,11 +1,13 @@
 """An entry of `analyses`, and the options that several methods share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from prespec.spec_schema.base import Section, Text
 from prespec.spec_schema.fields import AnalysisName, ModelName, Terms
+
+_OFF = ("false", "off", "none", "null")
 
 
 class Options(Section):
@@ -21,6 +23,20 @@ class Options(Section):
     """Why this analysis is in the plan, for the report."""
     fallback: AnalysisName | None = None
     """The analysis that takes this one's place if it fails."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_what_is_switched_off(cls, given: Any) -> Any:
+        """An option that is absent by default may be given as false, off or none."""
+        if not isinstance(given, dict):
+            return given
+        optional = {
+            key
+            for key, field in cls.model_fields.items()
+            if field.default in (None, ()) or field.default_factory is dict
+        }
+        optional -= {"model", "rationale"}
+        return {key: value for key, value in given.items() if not (key in optional and str(value).casefold() in _OFF)}
 
 
 class Select(Section):

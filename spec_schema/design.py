@@ -45,7 +45,7 @@ class DesignSpec(Section):
     """The sampling design. Its columns need no entry under `variables`."""
 
     weights: Text | None = None
-    """The column of sampling weights."""
+    """The column of sampling weights. Without it, weights follow from `fpc` or are all equal."""
     strata: Text | None = None
     """The column of first-stage strata."""
     cluster: Texts = ()

@@ -104,7 +104,7 @@ class Resolver:
                 test = Call("has_reason", (subject, *others))
                 return Call("not", (test,)) if operator == "!=" else test
             case Name(name) if (variable := self.variable(left)).level_names:
-                if variable.type == "categorical" and operator not in ("==", "!=", "in"):
+                if variable.type != "ordinal" and variable.levels and operator not in ("==", "!=", "in"):
                     raise Mistake(f"The levels of '{name}' have no order.", "Use ==, != or in, or make it ordinal.")
                 return Call(operator, (left, *(self._level(name, variable, other) for other in others)))
         return Call(operator, tuple(map(self.number, (left, *others))))
@@ -117,10 +117,12 @@ class Resolver:
                 return Number(repr(variable.value_of(node.text)))
             except Mistake as mistake:
                 raise Mistake(f"'{node.text}' is not a level of '{name}'.", mistake.hint) from None
-        if not variable.is_factor:
+        if not variable.is_factor and not (variable.levels and isinstance(node, Name) and self.variable(node).levels):
             return self.condition(node)
         if self.variable(node).level_names != variable.level_names:
-            raise Mistake(f"'{name}' and '{unparse(node)}' have different levels, so they cannot be compared.")
+            raise Mistake(
+                f"'{name}' and '{unparse(node)}' differ in their levels or event, so they cannot be compared."
+            )
         return node
 
     def _cut(self, arguments: tuple[Node, ...], levels: int) -> Node:

@@ -98,7 +98,7 @@ class Variable(Section):
 
     @property
     def reference_index(self) -> int:
-        return self.level_names.index(self.reference) if self.reference else 0
+        return int(self.value_of(self.reference)) if self.reference else 0
 
     def value_of(self, text: str) -> float:
         """The value in a column that a level name or a number in the plan stands for."""
@@ -124,7 +124,7 @@ class Variable(Section):
         computed = self.derive is not None or self.supplied_by is not None
         applies = {
             "levels": (self.is_factor or self.type == "binary", "binary, categorical and ordinal variables"),
-            "reference": (self.is_factor, "categorical and ordinal variables"),
+            "reference": (self.is_factor or self.type == "binary", "variables with levels"),
             "event": (self.type == "binary", "binary variables"),
             "range": (self.type in ("continuous", "count"), "continuous and count variables"),
             "date_format": (self.type == "date" and not computed, "dates that are read from the file"),
@@ -155,5 +155,7 @@ class Variable(Section):
             raise Mistake("Without 'levels' the event is 1 (true).", "Add levels: [0, 1] to count the zeros.")
         for text in filter(None, (self.event, self.reference, self.otherwise)):
             self.value_of(text)
+        if self.type == "binary" and self.reference and self.value_of(self.reference) == 1:
+            raise Mistake("The reference of a binary variable is the level that is not its event.", "Change 'event'.")
         distinct((*self.levels, *self.missing, *self.not_applicable))
         return self

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import entry_of, plan_of, refusal_of
+from support import entry_of, failure_of, plan_of, refusal_of
 
 from prespec.api import checked_plan, workbench
 
@@ -97,3 +97,16 @@ def test_a_repeated_id_is_refused():
     assert "The id '7' is repeated" in refusal_of(
         plan_of(VARIABLES, "a ~ 1", data={"id": "k"}), FRAME.assign(k=[7, 8, 7, 9])
     )
+
+
+def test_a_filled_value_that_a_derivation_cannot_take_fails():
+    variables = VARIABLES | {"d": {"type": "continuous", "derive": "log(b)"}}
+    assert "d cannot be worked out" in failure_of(
+        plan_of(variables, "d ~ 1", {"method": "fill", "values": {"b": 0}}), FRAME
+    )
+
+
+def test_a_gated_focus_is_standardised_for_everyone():
+    frame = pd.DataFrame({"smokes": [0, 0, 1, 1, 1], "daily": [NAN, NAN, 3, 9, 20], "y": [1, 2, 4, 4, 9]})
+    entry = entry_of(plan_of(SKIP | {"y": "continuous"}, "y ~ daily", model={"focus": "daily"}), frame)
+    assert entry["margins"][-1]["estimate"] == pytest.approx(entry["estimates"][1]["estimate"])

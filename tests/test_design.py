@@ -126,3 +126,13 @@ def test_impossible_design_values_are_refused(change, words):
     frame = SAMPLE.copy()
     frame.loc[4, list(change)] = list(change.values())
     assert words in refusal_of(survey_plan("score ~ 1", design=DESIGNS["one_fpc"]), frame)
+
+
+def test_without_weights_the_fpc_gives_them():
+    row = mean_of({"strata": "s", "fpc": "n"}, s=[1, 1, 2, 2], n=[10, 10, 30, 30], y=[1, 3, 5, 9])
+    assert row["estimate"] == pytest.approx((10 * 2 + 30 * 7) / 40)
+
+
+def test_a_lonely_stratum_at_the_mean_still_gets_the_average():
+    row = mean_of({"strata": "s", "cluster": "psu", "lonely_psu": "average"}, **LONELY | {"y": [1, 3, 2]})
+    assert row["se"] == pytest.approx(0.942809)

@@ -112,3 +112,27 @@ def test_an_undefined_term_fails_instead_of_losing_rows():
     assert "log(age - 30) cannot be worked out" in failure_of(plan_of(VARIABLES, "score ~ log(age - 30)"), SAMPLE)
     within = plan_of(VARIABLES, "score ~ log(age - 30)", model={"domain": "age > 30"})
     assert entry_of(within, SAMPLE)["rows_used"] == len(SAMPLE.query("age > 30").dropna())
+
+
+def test_a_far_outlier_is_not_separation():
+    frame = pd.DataFrame({"x": [*range(1, 9), 1e6], "y": [0, 0, 1, 0, 1, 0, 1, 1, 1]})
+    entry = entry_of(plan_of({"x": "continuous", "y": "binary"}, "y ~ x", family="logistic"), frame)
+    assert column_of(entry, "estimate") == pytest.approx([-2.67338, 0.594084], rel=1e-5)
+
+
+def test_two_slopes_by_group_share_their_overall_slope():
+    variables = VARIABLES | {"smoker": {"type": "categorical", "levels": [0, 1]}}
+    entry = entry_of(plan_of(variables, "score ~ group:age + smoker:age"), SAMPLE)
+    assert column_of(entry, "term")[-2:] == ["group[active]:age", "smoker[1]:age"]
+
+
+@pytest.mark.parametrize("method", ["cc", "fiml", "mi"])
+def test_a_level_outside_the_domain_has_no_term(method):
+    frame = SAMPLE.assign(group=SAMPLE.group.where(SAMPLE.index % 40 > 0)) if method == "mi" else SAMPLE
+    model = {"domain": 'group != "placebo"', "focus": "group"}
+    entry = entry_of(plan_of(VARIABLES, "years ~ group", method, model=model), frame)
+    means = SAMPLE.groupby("group").years.mean()
+    expected = {"Intercept": means.booster, "group[active]": means.active - means.booster}
+    assert {term: row["estimate"] for term, row in terms_of(entry).items()} == pytest.approx(expected, abs=0.04)
+    assert column_of(entry, "level", "margins") == ["booster", "active", "active"]
+    assert any("The reference is 'booster' instead" in warning for warning in entry["warnings"])

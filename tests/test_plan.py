@@ -111,6 +111,7 @@ def test_model_mistakes(change, words):
     ("variable", "words"),
     [
         ({"type": "binary", "levels": ["ill", "well"]}, "needs 'event'"),
+        ({"type": "binary", "levels": ["a", "b"], "event": "a", "reference": "a"}, "not its event"),
         ({"type": "categorical"}, "two or more 'levels'"),
         ({"type": "continuous", "reference": "a"}, "goes only with"),
         ({"type": "count", "applies_if": "age > 1"}, "needs 'otherwise'"),

@@ -67,3 +67,9 @@ def test_the_tree_holds_its_level_on_noise():
     features = [rng.normal(size=500), rng.integers(6, size=500) * 1.0]
     grown = [bool(tree.grow(features, [False, True], (rng.random(500) < 0.4) * 1.0, 0.1)) for _ in range(300)]
     assert 0.01 < np.mean(grown) < 0.1
+
+
+def test_the_trees_cut_points_reach_the_response_model():
+    frame = sample("-2 + 3 * (age >= 55 and age < 65)")
+    truth = 2 * (frame.age >= 55).mean() + frame.urban.mean()
+    assert selected("ipw", "tree", frame)["estimates"][0]["estimate"] == pytest.approx(truth, abs=0.06)

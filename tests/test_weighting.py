@@ -170,6 +170,7 @@ def test_sparse_cells_merge_along_the_last_variable_to_a_neighbour():
     ("analysis", "words"),
     [
         (IPW | {"stabilize": "years"}, "not a covariate of the analysis model"),
+        (IPW | {"stabilize": "age", "calibrate": TOTALS}, "would bias the result"),
         ({"method": "ipw"}, "'predictors' is required"),
         (NRCW | {"cells": "age"}, "cannot form cells"),
         (NRCW | {"calibrate": {"group": {"placebo": 1, "active": 2}}}, "no total for booster"),
@@ -178,3 +179,15 @@ def test_sparse_cells_merge_along_the_last_variable_to_a_neighbour():
 )
 def test_options_that_cannot_apply_are_refused(analysis, words):
     assert words in refusal_of(plan_of(VARIABLES, "score ~ age", analysis))
+
+
+def test_switching_a_feature_off_is_never_refused():
+    off = IPW | {"stabilize": False, "trim": None, "select": "off", "calibrate": "none"}
+    assert ours(off) == ours(IPW)
+
+
+def test_an_outcome_asked_only_in_a_partly_unknown_domain_fails():
+    frame = SAMPLE.assign(
+        score=SAMPLE.score.where((SMOKER == 1) | (SAMPLE.index < 9)), smoker=SAMPLE.smoker.where(SAMPLE.index > 0)
+    )
+    assert "applies_if" in failure_of(survey_plan("score ~ 1", IPW | {"predictors": "age"}, domain="smoker"), frame)

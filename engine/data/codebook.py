@@ -1,7 +1,7 @@
 """The plan's variables at work: expressions as functions, derived variables and skip logic."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,16 @@ class Codebook:
     variables: Mapping[str, Variable]
     reasons: Mapping[str, Sequence[str]]
     """For each variable, the reasons that its reason column counts from 1."""
+    held: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For a factor with levels that no row of interest can have, the others."""
+
+    def levels(self, name: str) -> Sequence[int]:
+        return self.held.get(name) or range(len(self.variables[name].level_names))
+
+    def reference(self, name: str) -> int:
+        """The declared reference level, or the first that is held if no row can have that one."""
+        declared = self.variables[name].reference_index
+        return declared if name not in self.held or declared in self.held[name] else self.held[name][0]
 
     def label(self, name: str) -> str:
         return self.variables[name].label or name
@@ -79,13 +89,14 @@ class Codebook:
                 found.append(name)
         return tuple(found)
 
-    def refresh(self, columns: Columns, changed: Mapping[str, Floats]) -> Overlay:
+    def refresh(self, columns: Columns, changed: Mapping[str, Floats], *, forced: bool = False) -> Overlay:
         """The columns with `changed` put in, and all that follows from those worked out again.
 
         A gated variable becomes `otherwise` where its gate is false, so pass its answers again if a gate may reopen.
+        `forced` values stand whatever their own gates say.
         """
         fresh = Overlay(columns, dict(changed))
         for name, rule in self.rules.items():
-            if not rule.inputs.isdisjoint(fresh.replaced) or (name in changed and rule.derive is None):
+            if not rule.inputs.isdisjoint(fresh.replaced) or (name in changed and not (rule.derive or forced)):
                 fresh.replaced[name] = rule.apply(name, fresh)
         return fresh

@@ -50,7 +50,7 @@ class ModelColumn:
 class Recipe:
     """The intercept, then each term's columns. Spline knots are fixed from the observed values in `columns`.
 
-    As in R, a factor leaves out its reference level wherever the term without that factor is also in the list.
+    As in R, a factor leaves out its reference level wherever an earlier term covers the rest of its own.
     """
 
     def __init__(self, terms: TermList, codebook: Codebook, columns: Columns) -> None:
@@ -66,8 +66,8 @@ class Recipe:
                 self._values[factor] = codebook.compile(spline[0] if spline else factor)
             if spline:
                 self.splines[factor] = _spline(factor, self._values[factor](columns), spline[1])
-        present = {frozenset(), *(term.key for term in terms)}
-        layout = [[self._parts(f, term.key - {f} in present) for f in term.factors] for term in terms]
+        spanned = _spanned_margins(terms)
+        layout = [[self._parts(factor, (term, factor) in spanned) for factor in term.factors] for term in terms]
         _check_size(terms, 1 + sum(prod(map(len, parts)) for parts in layout), row_count(columns))
         columns_of_terms = (
             ModelColumn(term, combination[::-1])
@@ -120,14 +120,27 @@ class Recipe:
         variable = self._codebook.variables[name]
         levels = variable.level_names
         if variable.is_factor:
-            versus = f" vs {levels[variable.reference_index]}" if contrasts else ""
-            kept = [index for index in range(len(levels)) if not contrasts or index != variable.reference_index]
+            reference = self._codebook.reference(name) if contrasts else None
+            versus = "" if reference is None else f" vs {levels[reference]}"
+            kept = [index for index in self._codebook.levels(name) if index != reference]
             return [
                 Part(factor, index, f"{name}[{levels[index]}]", f"{label}: {levels[index]}{versus}") for index in kept
             ]
         if variable.levels:
             label = f"{label}: {levels[1]} vs {levels[0]}"
         return [Part(factor, None, name, f"{label} (per {variable.one_unit})" if variable.unit else label)]
+
+
+def _spanned_margins(terms: TermList) -> set[tuple[Term, Node]]:
+    """Each term and factor for which the term without that factor lies within an earlier term, by degree."""
+    earlier: set[frozenset[Node]] = {frozenset()}
+    spanned = set()
+    for term in sorted(terms, key=lambda term: len(term.factors)):
+        for factor in term.factors:
+            if (rest := term.key - {factor}) in earlier or any(rest <= key for key in earlier):
+                spanned.add((term, factor))
+        earlier.add(term.key)
+    return spanned
 
 
 def _spline(factor: Node, values: Floats, knots: int | list[float]) -> NaturalSpline:

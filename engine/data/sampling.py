@@ -22,7 +22,6 @@ def read_weights(records: Records, column: str, key: str) -> Floats:
 def build_design(spec: DesignSpec | None, records: Records) -> Design:
     if spec is None:
         return Design.independent(records.count)
-    weights = read_weights(records, spec.weights, "weights") if spec.weights else np.ones(records.count)
     strata = np.zeros(records.count, dtype=np.intp)
     labels: tuple[str, ...] = ()
     if spec.strata:
@@ -32,14 +31,20 @@ def build_design(spec: DesignSpec | None, records: Records) -> Design:
     if spec.replicates:
         columns = np.array([read_weights(records, column, "replicates") for column in spec.replicates.columns])
         replicates = ReplicateWeights(columns, spec.replicates.multiplier, spec.replicates.df)
-    stages = _stages(spec, records, strata, labels)
+    stages, chances = _stages(spec, records, strata, labels)
+    weights = read_weights(records, spec.weights, "weights") if spec.weights else 1 / chances
     return Design(weights, stages, spec.lonely_psu, replicates, stratum_labels=labels)
 
 
-def _stages(spec: DesignSpec, records: Records, strata: Codes, labels: Sequence[str]) -> tuple[Stage, ...]:
-    """A later stage adds variance only if the stage above has a finite-population correction."""
+def _stages(
+    spec: DesignSpec, records: Records, strata: Codes, labels: Sequence[str]
+) -> tuple[tuple[Stage, ...], Floats]:
+    """The stages, and each row's chance of selection as far as `fpc` tells it.
+
+    A later stage adds variance only if the stage above has a finite-population correction.
+    """
     stages: list[Stage] = []
-    above = np.ones(strata.max() + 1)
+    above, chances = np.ones(strata.max() + 1), np.ones(records.count)
     for depth, column in enumerate(spec.cluster[: len(spec.fpc) + 1] or [None]):
         unit, stratum = None, strata
         if column:
@@ -49,12 +54,13 @@ def _stages(spec: DesignSpec, records: Records, strata: Codes, labels: Sequence[
         fraction = np.zeros(len(above))
         if depth < len(spec.fpc):
             fraction = _sampling_fractions(records, spec.fpc[depth], strata, np.bincount(stratum))
+            chances *= fraction[strata]
         stages.append(Stage(unit, stratum, above * (1 - fraction)))
         if spec.lonely_psu == "fail" and stages[-1].lonely.any():
             raise Refusal(_lonely_problem(spec, records, stages[-1], strata, labels if depth == 0 else None))
         if unit is not None:
             strata, above = unit, (above * fraction)[stratum]
-    return tuple(stages)
+    return tuple(stages), chances
 
 
 def _sampling_fractions(records: Records, column: str, strata: Codes, sampled: Codes) -> Floats:

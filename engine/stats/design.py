@@ -41,7 +41,7 @@ class Stage:
     def lonely(self) -> Mask:
         return np.asarray((self.sizes == 1) & (self.factor > 1e-9))
 
-    def covariance(self, influence: Floats, rule: LonelyRule) -> Floats:
+    def covariance(self, influence: Floats, rule: LonelyRule, used: Mask | None) -> Floats:
         """The sum over strata of factor * n / (n - 1) * the centred cross-products of the unit totals."""
         totals = influence if self.unit is None else group_sums(influence, self.unit, len(self.stratum))
         sizes, lonely = self.sizes, self.lonely
@@ -53,7 +53,8 @@ class Stage:
         if rule == "adjust":
             centres[lonely] = totals.mean(axis=0)
         if rule == "average":
-            active = np.bincount(self.stratum, totals.any(axis=1)) > 0
+            rows = influence.any(axis=1) if used is None else used
+            active = np.bincount(self.stratum if self.unit is None else self.stratum[self.unit], rows) > 0
             scale = scale * active.sum() / max(1, (active & ~lonely).sum())
         centred = (totals - centres[self.stratum]) * np.sqrt(scale)[self.stratum, None]
         return np.asarray(centred.T @ centred)
@@ -104,15 +105,19 @@ class Design:
         held = domain if first.unit is None else np.bincount(first.unit[domain], minlength=len(first.stratum)) > 0
         return float(np.count_nonzero(held) - np.count_nonzero(np.bincount(first.stratum[held])))
 
-    def covariance(self, influence: Floats) -> Floats:
-        """The covariance of the column totals. Rows outside the domain stay, with zeros."""
+    def covariance(self, influence: Floats, used: Mask | None = None) -> Floats:
+        """The covariance of the column totals. Rows that are not `used` stay, with zeros."""
         if self.replicates:
             deviations = self.replicates.weights @ (influence / self.weights[:, None]) - influence.sum(axis=0)
             return np.asarray(self.replicates.scale * deviations.T @ deviations)
-        return np.asarray(sum(stage.covariance(influence, self.lonely_psu) for stage in self.stages))
+        return np.asarray(sum(stage.covariance(influence, self.lonely_psu, used) for stage in self.stages))
 
     def estimate(
-        self, estimator: Callable[[Floats], Linearised], domain: Mask, redo: Callable[[Floats], Floats] | None = None
+        self,
+        estimator: Callable[[Floats], Linearised],
+        domain: Mask,
+        redo: Callable[[Floats], Floats] | None = None,
+        used: Mask | None = None,
     ) -> Inference:
         """Apply an estimator, a function of the weights. Under replicate weights it is redone in each replicate.
 
@@ -121,7 +126,7 @@ class Design:
         fit = estimator(self.weights)
         df = self.degrees_of_freedom(domain)
         if not self.replicates:
-            return Inference(fit.values, self.covariance(fit.influence), df)
+            return Inference(fit.values, self.covariance(fit.influence, used), df)
         deviations = []
         for number, weights in enumerate(self.replicates.weights, start=1):
             try:

@@ -16,6 +16,8 @@ class Candidate:
     columns: Sequence[int]
     needed_by: frozenset[int]
     """The candidates that must go before this one may: the interactions that it is part of."""
+    speculative: bool = False
+    """Whether the Wald test alone can remove it, as it will if a small group is predicted perfectly."""
 
 
 class _Submodel:
@@ -41,7 +43,7 @@ def eliminate(x: Floats, y: Floats, link: Link, candidates: Sequence[Candidate],
     """The p-value of each candidate that stays; NaN for one that stays for the sake of its interactions.
 
     The candidate with the largest Wald p above alpha goes next, provided that the likelihood-ratio test agrees. That
-    proviso keeps a term that predicts perfectly, whose Wald p is near 1.
+    proviso keeps a term that predicts perfectly, whose Wald p is near 1; a speculative one goes without it.
     """
     model = _Submodel(x, y, link, np.ones(x.shape[1], dtype=bool))
     left = set(range(len(candidates)))
@@ -53,7 +55,7 @@ def eliminate(x: Floats, y: Floats, link: Link, candidates: Sequence[Candidate],
             smaller = _Submodel(x, y, link, kept)
             lost = model.rank - smaller.rank
             p[index] = float(chdtrc(lost, max(smaller.deviance - model.deviance, 0))) if lost else 1.0
-            if p[index] > alpha:
+            if p[index] > alpha or candidates[index].speculative:
                 model = smaller
                 left.remove(index)
                 break

@@ -10,11 +10,12 @@ from prespec.spec_schema.problems import AnalysisFailure
 
 MAX_ITERATIONS = 100
 ALIAS_TOLERANCE = 1e-7
-"""A column is aliased if the earlier ones leave less than this share of its length unexplained, as in R."""
+"""A column is aliased if the earlier ones leave less than this share of its length unexplained, as in R's lm."""
 
 _BLOCK_ROWS = 4096
 _PILOT_ROWS = 20_000
 _WELL_CONDITIONED = 1e-6
+_PATIENCE = 3
 _STRIDE = 5.0
 """A step moves no row's eta by more than this plus its size, lest a rare group land where the likelihood is flat."""
 
@@ -145,15 +146,17 @@ def _start(problem: _Problem) -> Floats:
 def _newton(problem: _Problem, beta: Floats, tolerance: float, *, wary: bool) -> GlmFit | None:
     """None if the information is singular or, when `wary`, ill-conditioned at the start.
 
-    The data are separated if the Newton decrement vanishes while some row's eta still strides on.
+    The data are separated if the Newton decrement vanishes while some row's eta still strides on, `_PATIENCE` times
+    running: a far outlier looks the same, but only for a step or two.
     """
     eta, counted = problem.eta(beta), problem.weights > 0
     rows = np.count_nonzero(counted)
     unit = problem.weights.sum() / rows * (max(1.0, problem.y.mean()) if problem.link == "log" else 1.0)
+    last_fits: list[GlmFit] = []
     for iteration in range(MAX_ITERATIONS):
         gradient, information = problem.derivatives(eta)
         if (bread := _inverse(information, _WELL_CONDITIONED if wary and iteration == 0 else 0)) is None:
-            return None
+            return last_fits[-1] if last_fits else None
         step = bread @ gradient
         move, decrement = problem.x @ step, gradient @ step / unit
         live = move if rows == len(move) else move * counted
@@ -164,10 +167,14 @@ def _newton(problem: _Problem, beta: Floats, tolerance: float, *, wary: bool) ->
             length = _safe_length(problem, eta, live)
             step, move = length * step, length * move
         beta = beta + step
-        eta += move
+        eta = eta + move
         if settled or separated:
             aliased = np.zeros(len(beta), dtype=bool)
-            return GlmFit(beta, bread, mean_of(eta, problem.link), aliased, step if separated else None)
+            last_fits.append(GlmFit(beta, bread, mean_of(eta, problem.link), aliased, step if separated else None))
+            if settled or len(last_fits) == _PATIENCE:
+                return last_fits[-1]
+        else:
+            last_fits.clear()
     raise AnalysisFailure(f"A regression did not converge in {MAX_ITERATIONS} iterations.")
 
 

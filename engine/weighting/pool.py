@@ -15,6 +15,8 @@ from prespec.spec_schema.analysis import Select
 from prespec.spec_schema.problems import AnalysisFailure, Problem
 from prespec.spec_schema.terms import TermList
 
+_UNASKED = 0.2
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -33,10 +35,10 @@ class Pool:
         responded = eligible & task.model.answered(columns)
         if not responded[domain == 1].any():
             raise AnalysisFailure("No row of the domain is complete.")
-        if whole and (domain == 0).any() and not responded[domain == 0].any():
+        if whole and (domain == 0).any() and responded[domain == 0].mean() < _UNASKED * responded[domain == 1].mean():
             raise AnalysisFailure(
-                "The whole sample has to be weighted, but no row outside the domain is complete. If the model's "
-                "questions were not asked there, declare that with 'applies_if'."
+                "The whole sample has to be weighted, but few rows outside the domain are complete. If the "
+                "model's questions were not asked there, declare that with 'applies_if'."
             )
         return cls(eligible, responded)
 

@@ -15,6 +15,7 @@ from prespec.engine.api import (
     hookimpl,
     model_in_words,
     selection_rules,
+    sources,
     terms_in_words,
 )
 from prespec.plugins.ipw.options import IpwOptions
@@ -38,6 +39,13 @@ class InverseProbabilityWeighting(Method[IpwOptions]):
                     f"'{name}' is not a covariate of the analysis model, so stabilising by it would bias the result."
                 )
                 yield request.problem(message, "Remove it.", "stabilize")
+        covariates = {*request.spec.formula.terms.variables}
+        for name in options.calibrate if options.stabilize else ():
+            if name not in covariates and not covariates.issuperset(sources(request.plan.variables, [name])):
+                message = (
+                    f"Calibrating stabilised weights on '{name}', which is not a covariate, would bias the result."
+                )
+                yield request.problem(message, "Remove 'stabilize'.", "calibrate", name)
         yield from calibration_problems(request)
 
     def check_data(self, task: "Task[IpwOptions]") -> Iterator[Problem]:

@@ -41,7 +41,7 @@ def adjustment(task: Task[IpwOptions]) -> Adjustment:
     terms, selection = options.stated_predictors, None
     if options.select:
         selection = everyone.select(study, options.select, terms)
-        terms += selection.terms
+        terms += selection.terms + selection.steps(study)
     pool = everyone.having(task, (terms + (options.stabilize or TermList())).variables)
     model = ResponseModel(study, terms, pool, use_weights=options.use_weights)
     numerator = None
