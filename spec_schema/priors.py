@@ -16,8 +16,14 @@ GRIDS = 2
 LARGEST_DELTA = 1e12
 
 _KINDS = ("fixed", "normal", "uniform", "triangular", "grid", "calibrate")
+_SINGLE_VALUE = "For a single value, write {fixed: value}."
 
 Value = Annotated[float, Field(ge=-LARGEST_DELTA, le=LARGEST_DELTA)]
+
+
+def _check_spread(spread: float, centre: float) -> None:
+    if spread < max(1e-9 * abs(centre), 1e-30):
+        raise Mistake("The prior is too narrow to tell from a single value.", _SINGLE_VALUE)
 
 
 class Normal(Section):
@@ -27,6 +33,11 @@ class Normal(Section):
     """The centre of the prior."""
     sd: Annotated[float, Field(gt=0, le=LARGEST_DELTA)]
     """Its standard deviation, not its variance."""
+
+    @model_validator(mode="after")
+    def _has_a_spread(self) -> Self:
+        _check_spread(self.sd, self.mean)
+        return self
 
 
 class Uniform(Section):
@@ -40,7 +51,8 @@ class Uniform(Section):
     @model_validator(mode="after")
     def _ascends(self) -> Self:
         if self.low >= self.high:
-            raise Mistake("'low' must be below 'high'.", "For a single value, write {fixed: value}.")
+            raise Mistake("'low' must be below 'high'.", _SINGLE_VALUE)
+        _check_spread(self.high - self.low, self.low)
         return self
 
 
@@ -70,7 +82,7 @@ class Grid(Section):
     @model_validator(mode="after")
     def _ascends(self) -> Self:
         if self.start >= self.to:
-            raise Mistake("A grid ascends: 'from' must be below 'to'.", "For a single value, write {fixed: value}.")
+            raise Mistake("A grid ascends: 'from' must be below 'to'.", _SINGLE_VALUE)
         if (self.to - self.start) / self.by > GRID_POINTS or len(self.values) > GRID_POINTS:
             raise Mistake(f"The grid is over the limit of {GRID_POINTS:,} points.", "Take a larger step.")
         return self

@@ -46,6 +46,7 @@ GRID = {"grid": {"from": 0, "to": 40, "by": 1}}
         ({"y": {"where": "a > 1"}}, "exactly one"),
         ({"y": {"fixed": 0, "normal": {"mean": 0, "sd": 1}}}, "exactly one"),
         ({"y": {"uniform": {"low": 1, "high": 1}}}, "below"),
+        ({"y": {"normal": {"mean": 1, "sd": 1e-20}}}, "too narrow"),
         ({"y": {"triangular": {"low": 0, "mode": 3, "high": 1}}}, "between"),
         ({"y": {"grid": {"from": 1, "to": 0, "by": 1}}}, "ascends"),
         ({"y": {"grid": {"from": 0, "to": 1, "by": 1e-300}}}, "limit"),

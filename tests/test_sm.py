@@ -1,6 +1,7 @@
 """Whole selection-model analyses, against posteriors worked out on a grid and against the data's generators."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,12 @@ import pytest
 from numpy.polynomial.hermite_e import hermegauss
 from scipy import stats
 from scipy.special import expit, log_expit, logit
-from sm_support import binary, case, continuous, normal
+from sm_support import binary, case, continuous, fitter_of, normal
 from support import column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
 
 import prespec
-from prespec.plugins.sm.chains import Diagnostics
+from prespec.engine.api.priors import NormalPrior
+from prespec.plugins.sm.chains import Diagnostics, Leg, run_leg
 
 SEVENTY_SEEN = pd.DataFrame({"y": [1.0] * 140 + [0.0] * 560 + [np.nan] * 300})
 
@@ -128,8 +130,8 @@ def test_a_binary_outcome_gives_a_risk_ratio_under_the_poisson_family():
     assert terms["Intercept"]["se"] == pytest.approx(np.sqrt(0.8 / 140), rel=0.1)
 
 
-def draft(plan, data, workers=1):
-    return prespec.run(plan, data, workers=workers, quick=True).analyses["a"]
+def draft(plan, data):
+    return prespec.run(plan, data, workers=1, quick=True).analyses["a"]
 
 
 def test_overdispersed_counts_get_the_sandwich():
@@ -137,6 +139,18 @@ def test_overdispersed_counts_get_the_sandwich():
     plan, data = case(variables, {"y": 0.2}, "y ~ x", "poisson", {"fixed": 0}, 1500)
     complete = entry_of(plan | {"analyses": {"a": {"method": "cc"}}}, data)
     assert column_of(draft(plan, data), "se") == pytest.approx(column_of(complete, "se"), rel=0.15)
+
+
+def test_a_domain_gives_the_terms_of_the_complete_records():
+    """The reference level is outside the domain, and rows of unknown domain move the spline's knots."""
+    variables = {"g": {"type": "categorical", "levels": ["c", "a", "b"]}, "x": continuous(), "y": continuous("x", 0.2)}
+    model = {"domain": 'g != "c"'}
+    plan, data = case(variables, {"g": "3 * x - 3", "y": 0.2}, "y ~ g + ns(x, 2)", "linear", {"fixed": 0}, model=model)
+    ours, complete = draft(plan, data), entry_of(plan | {"analyses": {"a": {"method": "cc"}}}, data)
+    assert column_of(ours, "term") == column_of(complete, "term")
+    assert column_of(ours, "estimate") == pytest.approx(column_of(complete, "estimate"), abs=0.02)
+    assert ours["rows_used"] == data.g.isin(["a", "b"]).sum()
+    assert any("not known to be in the domain" in warning for warning in ours["warnings"])
 
 
 def test_units_and_origins_do_not_make_the_priors_informative():
@@ -178,6 +192,13 @@ def test_the_model_removes_the_bias_of_complete_records_and_is_reported(cohort, 
 def test_results_do_not_depend_on_the_order_of_rows_or_columns(cohort):
     plan, data = cohort[0], cohort[1][:500]
     assert draft(plan, data) == draft(plan, data.iloc[::-1, ::-1])
+
+
+def test_a_chain_is_the_same_after_a_journey_to_a_worker(cohort):
+    fitter = fitter_of(cohort[0], cohort[1][:500])
+    shared = fitter.density([NormalPrior(2, 0.2)]), fitter.task.streams
+    leg = Leg((0,), np.ones(shared[0].transport.dimensions), 10, 0.8, 3)
+    assert np.array_equal(run_leg(shared, leg)[0], run_leg(pickle.loads(pickle.dumps(shared)), leg)[0])
 
 
 def test_chains_that_have_not_converged_at_the_cap_fail_the_analysis():

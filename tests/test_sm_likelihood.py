@@ -65,6 +65,17 @@ def curved_density(b, x, y, seen):
     return stats.norm.pdf(x, b[0], np.exp(b[1])) * outcome * bernoulli(seen, b[6] + b[7] * y)
 
 
+def multiplied():
+    variables = {"x": continuous(), "z": continuous(), "y": continuous("1.5 * x * z")}
+    missing = {"both": {"variables": ["x", "z"], "share": 0.2}, "y": "if_else(is_missing(x), -30, -1)"}
+    return case(variables, missing, "y ~ x:z", "linear", normal(0, 0.2), 90, response="1")
+
+
+def multiplied_density(b, x, z, y, seen):
+    covariates = stats.norm.pdf(x, b[0], np.exp(b[1])) * stats.norm.pdf(z, b[2] + b[3] * x, np.exp(b[4]))
+    return covariates * stats.norm.pdf(y, b[5] + b[6] * x * z, np.exp(b[7])) * bernoulli(seen, b[8] + b[9] * y)
+
+
 def gated():
     variables = {"s": binary(), "c": continuous(4, applies_if="s", otherwise=0), "y": binary("0.3 * c - 0.5")}
     missing = {"both": {"variables": ["s", "c"], "share": 0.2}, "c": 0.2, "y": 0.3}
@@ -107,6 +118,7 @@ LINE = np.arange(-9, 14, 0.1)
     [
         (mixed, mixed_density, {"g": np.arange(3), "x": LINE, "y": LINE, "a": np.arange(2)}),
         (counts, counts_density, {"t": LINE / 2, "y": np.arange(150)}),
+        (multiplied, multiplied_density, {"x": LINE, "z": LINE, "y": LINE * 2}),
         (curved, curved_density, {"x": np.arange(-6, 6, 0.02), "y": np.arange(-8, 45, 0.25)}),
     ],
 )

@@ -136,11 +136,17 @@ def run_leg(shared: tuple[Density, Streams], leg: Leg) -> tuple[Floats, int, int
         ["position"],
         make_initial_point_fn=lambda _: leg.start.copy(),
     )
-    settings: dict[str, Any] = {"target_accept": leg.acceptance, "maxdepth": leg.depth, "return_raw_trace": True}
+    settings: dict[str, Any] = {
+        "draws": leg.draws,
+        "tune": WARM_UP,
+        "target_accept": leg.acceptance,
+        "maxdepth": leg.depth,
+    }
     seed = int(streams.rng(*leg.key).integers(2**62))
+    # A blocking call would swallow Ctrl-C and return the draws made so far.
     trace = nutpie.sample(
-        model, draws=leg.draws, tune=WARM_UP, chains=1, cores=1, seed=seed, progress_bar=False, **settings
-    )
+        model, chains=1, cores=1, seed=seed, progress_bar=False, return_raw_trace=True, blocking=False, **settings
+    ).wait()
     draws, statistics = (pyarrow.record_batch(batches[0]) for batches in trace.get_arrow_trace())
     positions = draws.column("position").flatten().to_numpy().reshape(-1, size)[WARM_UP:]
     divergent = statistics.column("diverging").to_numpy(zero_copy_only=False)[WARM_UP:]

@@ -84,6 +84,7 @@ class Pattern:
     discrete: list[int]
     counts: list[int]
     rough: list[int]
+    """Read through a curve or a threshold, or multiplied by a later missing value."""
     smooth: list[int]
 
     @property
@@ -108,7 +109,12 @@ class Completer:
             family: [m for m in models if models[m].target.family == family]
             for family in (CATEGORICAL, POISSON, NORMAL)
         }
-        rough = [m for m in of[NORMAL] if self.joint.plan.is_rough(models[m].step.variable)]
+        names = [models[m].step.variable for m in of[NORMAL]]
+        terms = [term.variables for model in self.joint.submodels for term in model.step.terms]
+        multiplied = {name for term in terms for name in [name for name in names if name in term][:-1]}
+        rough = [
+            m for m, name in zip(of[NORMAL], names, strict=True) if name in multiplied or self.joint.plan.is_rough(name)
+        ]
         return Pattern(rows, of[CATEGORICAL], of[POISSON], rough, [m for m in of[NORMAL] if m not in rough])
 
     def complete(self, weights: Floats, level: int, coefficients: Floats) -> Iterator[Completions]:

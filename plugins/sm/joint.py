@@ -27,8 +27,9 @@ class Joint:
 
     def __init__(self, task: Task[SelectionOptions]) -> None:
         self.plan = plan = Factorisation(task.request)
-        self.used = task.model.domain(task.study.columns) == 1
-        self.codebook = Codebook(plan.variables, task.study.codebook.reasons)
+        domain = task.model.domain(task.study.columns)
+        self.used = domain == 1
+        self.codebook = Codebook(plan.variables, task.model.codebook.reasons, task.model.codebook.held)
         self.columns = Rows(task.study.columns, self.used)
         self.weights = task.study.design.weights[self.used] / task.study.design.weights[self.used].mean()
         self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items()}
@@ -42,7 +43,8 @@ class Joint:
         if spec.offset and not self.is_direct:
             steps[index] = replace(steps[index], terms=TermList.of([*steps[index].terms, Term((spec.offset.tree,))]))
         self.filled = self._filled(steps[:-1], targets[:-1], task.rng(0))
-        recipes = [Recipe(step.terms, self.codebook, self.columns) for step in steps]
+        knots_from = Rows(task.study.columns, domain != 0)  # as for the analysis model, so that splines agree
+        recipes = [Recipe(step.terms, self.codebook, knots_from) for step in steps]
         _check_size(task, recipes, targets)
         self.submodels = list(map(self._submodel, steps, targets, recipes))
         self.outcome = self.submodels[index]
