@@ -229,3 +229,14 @@ def test_the_studies_in_the_manual_run(tmp_path, monkeypatch):
     marks = {"prespec": 1, "models": {"m": {"formula": "mark ~ 1", "family": "linear"}}, "analyses": STUDY["analyses"]}
     assert not simulated(marks | grouped | sampled, replicates=2).failures
     assert not simulated(marks | own, variables={"mark": {"type": "continuous"}}, replicates=2).failures
+
+
+def test_a_replicate_without_the_reference_level_fails():
+    variables = {
+        "g": {"type": "categorical", "levels": ["rare", "b", "c"], "shares": [2, 49, 49]},
+        "y": {"type": "continuous", "mean": '100 * (g == "rare")'},
+    }
+    models = {"m": {"formula": "y ~ g", "family": "linear"}}
+    row = first_row(variables=variables, models=models, missing=None, truth={"m": {"g[c]": -100}}, rows=30)
+    assert 0 < row.failures < 11
+    assert abs(row.bias) < 3

@@ -1,4 +1,4 @@
-"""Print the variables of examples/bias_analysis/pattern-mixture.yaml.
+"""Print the pattern-mixture scenario's regressions for examples/bias_analysis/study.yaml.
 
 As Kawabata et al. did, the pattern-mixture factorisation is fitted to complete data from the selection-model
 generator. Their values are not public, so these are ours, from 4,000,000 rows where they had 50,000,000.
@@ -10,7 +10,7 @@ import yaml
 
 import prespec
 
-STUDY = Path(__file__).parents[2] / "examples" / "bias_analysis" / "selection.yaml"
+STUDY = Path(__file__).parents[2] / "examples" / "bias_analysis" / "study.yaml"
 COVARIATES, ORDER = ["z1", "z2", "z3", "w", "x"], ["seen", "a1", "a2", "d", "y"]
 
 study = yaml.safe_load(STUDY.read_text(encoding="utf-8"))

@@ -37,7 +37,7 @@ class Trial:
 
     def tasks(self, number: int, names: Sequence[str]) -> list[Task[Any]]:
         bench = Workbench(self.world.study(number, self.plan))
-        plan = self.plan.model_copy(update={"seed": int(self.world.source.streams.rng(5, number).integers(2**63))})
+        plan = self.plan.model_copy(update={"seed": self.world.source.analysis_seed(number)})
         requests = (replace(self.analyses[name][1], plan=plan) for name in names)
         return [Task(request, bench, Inline(), estimates_only=True) for request in requests]
 

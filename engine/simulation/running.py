@@ -15,7 +15,7 @@ from prespec.engine.simulation.planning import Scenario
 from prespec.engine.simulation.replicates import Outcome, Trial, Unit, run_replicate
 from prespec.engine.simulation.truth import Truth, Truths
 from prespec.engine.simulation.world import World, Worlds, digest
-from prespec.spec_schema.problems import Refusal
+from prespec.spec_schema.problems import Refusal, listed
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,12 @@ def _prepare(scenario: Scenario, worlds: Worlds, truths: Truths) -> _Prepared:
 
 
 def _assessed(one: _Prepared, name: str, finished: Mapping[int, Outcome]) -> Assessed:
-    outcomes = [finished[number] for number in range(one.scenario.spec.replicates)]
+    outcomes = [_comparable(finished[number], one.truths[name]) for number in range(one.scenario.spec.replicates)]
     performance = assess(one.scenario.name, name, outcomes, one.truths[name])
     return Assessed(one.scenario, one.trial.world, name, one.truths[name], outcomes, performance)
+
+
+def _comparable(outcome: Outcome, truth: Truth) -> Outcome:
+    """Where a replicate lacks a level its model is another, and a term may even have another reference."""
+    lacking = [] if isinstance(outcome, str) else [term for term in truth.coefficients if term not in outcome]
+    return f"There is no estimate of {listed(lacking)}." if lacking else outcome

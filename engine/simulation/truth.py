@@ -27,6 +27,8 @@ class Truth:
     values: Mapping[str, float]
     errors: Mapping[str, float]
     """The Monte Carlo error of each value."""
+    coefficients: Sequence[str]
+    """All of the model's, in the population."""
     focus: Sequence[str]
     origin: str
 
@@ -71,9 +73,13 @@ class Truths:
             origin = f"the mean of {len(fits)} fits to {copies * source.rows:,.0f} complete rows each"
         terms = [estimate.term for estimate in fits[0].estimates]
         found = [by_term(fit) for fit in fits]
+        if any(one.keys() != found[0].keys() for one in found):
+            raise AnalysisFailure("One of its levels is too rare.")
         table = {t: np.array([one[t].estimate for one in found], float) for t in dict.fromkeys([*terms, *found[0]])}
         errors = {t: float(v.std(ddof=1) / len(v) ** 0.5) if len(v) > 1 else 0.0 for t, v in table.items()}
-        return Truth({term: float(values.mean()) for term, values in table.items()}, errors, fits[0].focus, origin)
+        return Truth(
+            {term: float(values.mean()) for term, values in table.items()}, errors, terms, fits[0].focus, origin
+        )
 
 
 @dataclass(frozen=True)
@@ -94,14 +100,15 @@ class _Fitter:
 
 def _fit_block(shared: tuple[_Fitter, int], block: int) -> Findings:
     fitter, copies = shared
-    return fitter.fit(fitter.source.generation.draw(fitter.source.streams.rng(4, block), copies))
+    return fitter.fit(fitter.source.block(block, copies))
 
 
 def _stated(fitter: _Fitter, values: Mapping[str, float]) -> Truth:
-    model = fitter.model(fitter.source.replicate(0))
+    source, copies = fitter.source, max(1, round(_BLOCK_ROWS[0] / fitter.source.rows))
+    model = fitter.model(source.sampler.population if source.sampler else source.block(0, copies))
     at = ("truth", str(fitter.request.model_name))
     if unknown := [term for term in values if term not in model.names]:
         hints = {term: did_you_mean(term, model.names) for term in unknown}
         raise Refusal(*(Problem(f"The model has no term '{t}'.", hint, (*at, t)) for t, hint in hints.items()))
     focus = [term for term in model.findings([]).focus if term in values] or list(values)
-    return Truth(values, dict.fromkeys(values, 0.0), focus, "stated in the study")
+    return Truth(values, dict.fromkeys(values, 0.0), model.recipe.names, focus, "stated in the study")

@@ -28,6 +28,8 @@ from prespec.spec_schema.problems import Location
 REFERENCE_ROWS = 100_000
 """Intercepts are solved once, on replicates that hold about this many rows together."""
 _REFERENCE_SAMPLES = 500
+_POPULATION, _REPLICATES, _MISSINGNESS, _REFERENCE_MISSINGNESS, _TRUTH, _ANALYSES = range(6)
+"""The random streams."""
 _POPULATION_KEYS = ("seed", "parameters", "groups", "rows", "group_size", "variables", "data", "sampling")
 
 
@@ -50,10 +52,17 @@ class Source:
     def replicate(self, number: int) -> Population:
         """The last one is kept, since scenarios ask for it one after another."""
         if number not in self._latest:
-            rng = self.streams.rng(1, number)
+            rng = self.streams.rng(_REPLICATES, number)
             self._latest.clear()
             self._latest[number] = self.sampler.draw(rng) if self.sampler else self.generation.draw(rng)
         return self._latest[number]
+
+    def block(self, number: int, copies: int) -> Population:
+        """Generated rows that no replicate has, as many as several replicates hold."""
+        return self.generation.draw(self.streams.rng(_TRUTH, number), copies)
+
+    def analysis_seed(self, number: int) -> int:
+        return int(self.streams.rng(_ANALYSES, number).integers(2**63))
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class World:
     def study(self, number: int, plan: Plan) -> Study:
         """One replicate, as the plan would have read it from a file."""
         sample = self.source.replicate(number)
-        hidden = self.generation.hide(sample, self.source.streams.rng(2, number))
+        hidden = self.generation.hide(sample, self.source.streams.rng(_MISSINGNESS, number))
         return _as_study(hidden, sample.rows, plan, self.generation.codebook)
 
 
@@ -87,7 +96,7 @@ class Worlds:
         if fingerprint not in self._worlds:
             intercepts: dict[Location, Floats] = dict(source.generation.intercepts)
             generation = Generation(scenario.spec, intercepts)
-            hidden = generation.hide(reference, source.streams.rng(3))
+            hidden = generation.hide(reference, source.streams.rng(_REFERENCE_MISSINGNESS))
             shares = {n: float(np.isnan(hidden[n]).mean()) for n in scenario.spec.variables if n in hidden.replaced}
             self._worlds[fingerprint] = World(source, generation, shares, fingerprint)
         return self._worlds[fingerprint]
@@ -96,7 +105,7 @@ class Worlds:
 def _source(scenario: Scenario, key: str) -> tuple[Source, Population]:
     """The source, and many of its replicates end to end."""
     spec, streams = scenario.spec, Streams(scenario.checked.plan.seed, "(study)")
-    generation, rng = Generation(spec), streams.rng(0)
+    generation, rng = Generation(spec), streams.rng(_POPULATION)
     if not spec.sampling:
         copies = -(-REFERENCE_ROWS // (spec.rows or Generation(spec).draw(rng).rows))
         reference = generation.draw(rng, copies)

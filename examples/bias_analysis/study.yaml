@@ -1,4 +1,4 @@
-# The simulation study of Kawabata et al., with the selection-model generator and the values in the authors' programs:
+# The simulation study of Kawabata et al., with the values in the authors' programs for their selection-model generator:
 # 95% lack the outcome y, and whether it is seen depends strongly on y itself. At this size it needs a cluster.
 prespec: 1
 title: Bias analyses for an outcome missing not at random
@@ -43,21 +43,63 @@ analyses:
   ipw: {method: ipw, predictors: x + a1 + a2 + d, stabilize: x, incomplete_predictors: drop, variance: fixed}
   mi: {method: mi, auxiliary: a1 + a2 + d, imputations: 50, imputers: {x: normal}, screen: off}
   narfcs very informative:
-    {method: narfcs, auxiliary: a1 + a2 + d, imputers: {x: normal}, screen: off, delta: {y: {normal: {mean: -7.85, sd: 1}}}}
+    method: narfcs
+    auxiliary: a1 + a2 + d
+    imputers: {x: normal}
+    screen: off
+    delta: {y: {normal: {mean: -7.85, sd: 1}}}
   narfcs informative:
-    {method: narfcs, auxiliary: a1 + a2 + d, imputers: {x: normal}, screen: off, delta: {y: {normal: {mean: -7.85, sd: 2}}}}
+    method: narfcs
+    auxiliary: a1 + a2 + d
+    imputers: {x: normal}
+    screen: off
+    delta: {y: {normal: {mean: -7.85, sd: 2}}}
   narfcs vague:
-    {method: narfcs, auxiliary: a1 + a2 + d, imputers: {x: normal}, screen: off, delta: {y: {normal: {mean: 0, sd: 10}}}}
+    method: narfcs
+    auxiliary: a1 + a2 + d
+    imputers: {x: normal}
+    screen: off
+    delta: {y: {normal: {mean: 0, sd: 10}}}
   sm very informative:
-    {method: sm, auxiliary: [a1, a2, d], order: [w, x], response: x + a1 + a2 + d, delta: {y: {normal: {mean: 7.849, sd: 1}}}}
+    method: sm
+    auxiliary: [a1, a2, d]
+    order: [w, x]
+    response: x + a1 + a2 + d
+    delta: {y: {normal: {mean: 7.849, sd: 1}}}
   sm informative:
-    {method: sm, auxiliary: [a1, a2, d], order: [w, x], response: x + a1 + a2 + d, delta: {y: {normal: {mean: 7.849, sd: 2}}}}
+    method: sm
+    auxiliary: [a1, a2, d]
+    order: [w, x]
+    response: x + a1 + a2 + d
+    delta: {y: {normal: {mean: 7.849, sd: 2}}}
   sm vague:
-    {method: sm, auxiliary: [a1, a2, d], order: [w, x], response: x + a1 + a2 + d, delta: {y: {normal: {mean: 0, sd: 10}}}}
+    method: sm
+    auxiliary: [a1, a2, d]
+    order: [w, x]
+    response: x + a1 + a2 + d
+    delta: {y: {normal: {mean: 0, sd: 10}}}
 
 scenarios:
-  effect:
+  generator:
     ln 3: {}
     zero:
       parameters: {effect: 0, y_intercept: -3, seen_intercept: -6, linked: 0}
       truth: {infection: {x: 0}}
+    # Whether y is seen comes first, and y follows it. The values are ours, from fitting these regressions to
+    # 4,000,000 rows of the first scenario. The coefficient of `seen` is minus narfcs's delta.
+    pattern mixture:
+      truth: null
+      variables:
+        seen:
+          logit: -3.466 + 0.308 * z1 + 0.057 * z2 - 0.299 * z3 + 0.233 * w + 1.040 * x
+        a1:
+          logit: -1.182 + 0.066 * z1 + 0.131 * z2 - 0.097 * z3 + 0.411 * w + 0.191 * x + 1.653 * seen
+        a2:
+          logit: -3.095 + 0.613 * z1 + 0.425 * z2 - 0.257 * z3 + 0.327 * w + 0.762 * x + 1.235 * seen + 0.492 * a1
+        d:
+          logit: >-
+            -0.895 + 0.349 * z1 + 0.645 * z2 - 0.200 * z3 + 0.094 * w + 0.528 * x + 1.007 * seen + 0.376 * a1 + 1.369 * a2
+        y:
+          logit: >-
+            -6.419 + 0.098 * z1 - 0.197 * z2 - 0.205 * z3 + 0.002 * w + 0.787 * x + 7.840 * seen + 0.542 * a1 + 0.507 * a2
+            + 0.626 * d
