@@ -31,7 +31,7 @@ _COUNTED = re.compile(
 _PERCENT_AFTER = re.compile(rf"(\d{_PEOPLE}) \(\d+(?:\.\d+)?%\)")
 _FREQUENCY = re.compile(r"\b(share|proportion|percent|probability|number|count|rows|records|people)\b", re.IGNORECASE)
 _PROSE = ("message", "warnings", "reason", "headline", "methods", "text", "items", "caption", "note", "alt", "title")
-_OPEN_DETAILS = ("delta", "grid", "max_rhat", "min_ess", "chosen", "power", "chi2", "random_sd", "monte_carlo_error")
+_OPEN_DETAILS = ("delta", "max_rhat", "min_ess", "chosen", "power", "chi2", "random_sd", "monte_carlo_error")
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,10 @@ def guarded_entry(entry: Mapping[str, Any], guard: Guard, total: int, *, df_coun
         if key in ("df", "df_denominator") and value and df_counts_rows:
             return max(1, round(value / guard.step)) * guard.step
         if key == "details":
-            return {name: treated(name, value[name]) for name in value if name in _OPEN_DETAILS}
+            kept = {name: value[name] for name in value if name in _OPEN_DETAILS}
+            return kept | ({"grid": treated("", value["grid"])} if "grid" in value else {})
+        if key == "labels":
+            return value
         if key in _PROSE:
             return guard.prose(value, total) if isinstance(value, str) else value and [treated(key, v) for v in value]
         if isinstance(value, list):

@@ -127,7 +127,8 @@ def test_the_summary_gives_the_odds_ratio_and_risks_of_a_two_by_two_table():
     plan["models"]["m"]["formula"] = "cured ~ arm"
     text = summary_of(prespec.run(plan, data).record)
     assert "the odds ratio of cure was 9.00 (95% CI 3.27 to 24.76; p < 0.001) for treatment (new vs usual)" in text
-    assert "risks were 75% (new) and 25% (usual), a difference of 50 percentage points (95% CI 31 to 69" in text
+    assert "risks in the complete records were 75% (new) and 25% (usual)" in text
+    assert "a difference of 50 percentage points (95% CI 31 to 69" in text
     assert "90% CI 3.85 to 21.04" in summary_of(prespec.run(plan | {"report": {"confidence": 0.9}}, data).record)
 
 
@@ -284,5 +285,6 @@ def test_columns_line_up_without_blurring_small_numbers():
 
     assert texts("number", 0.5, 0.0123, None) == ["0.500", "0.012", "–"]
     assert texts("number", 4292.1, 1.07, 5194.0) == ["4,292", "1.07", "5,194"]
+    assert texts("number", 2.31, 0.18, 0.0123, 0.2) == ["2.310", "0.180", "0.012", "0.200"]
     assert texts("share", 0.0001, 0.9999, 1.0) == ["<0.1%", ">99.9%", "100.0%"]
     assert texts("p", 0.0004, 0.0496, 0.3) == ["<0.001", "0.0496", "0.30"]

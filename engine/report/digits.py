@@ -104,8 +104,10 @@ def _shared_decimals(cells: Sequence[Cell]) -> int | None:
     if not sizes or not _PLAIN_RANGE[0] < (typical := sizes[len(sizes) // 2]) > sizes[-1] / 100:
         return None
     decimals = max(decimals_for(sizes[-1], 3), decimals_for(typical, 2))
-    if decimals < 2 and any(decimals_for(size, 2) > decimals and round(size, decimals) != size for size in sizes):
-        return None
+    if any(decimals_for(size, 2) > decimals and round(size, decimals) != size for size in sizes):
+        if decimals < 2:
+            return None
+        decimals = max(decimals, 3)
     while decimals and all(round(size, decimals - 1) == round(size, 12) for size in sizes):
         decimals -= 1
     return decimals

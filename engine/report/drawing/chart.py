@@ -16,6 +16,7 @@ _MARKERS = "os^Dv<>"
 _DASHES = ("-", (0, (6, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
 _NAMES_SHOWN = 30
 _KEY = 0.32
+_DODGE = 0.14
 
 
 def draw_panel(panel: Panel, *, alone: bool) -> Canvas:
@@ -106,6 +107,7 @@ def _draw_series(axes: Axes, panel: Panel, looks: dict[str, dict[str, Any]]) -> 
     gaps = np.diff(np.unique([x for series in bars for x in series.x]))
     breadth = 0.8 * (gaps.min() if len(gaps) else 1) / max(len(bars), 1)
     place = -(len(bars) - 1) / 2
+    dodged = [series for series in panel.series if panel.x_names and series.style.endswith("points")]
     chains = all(series.style == "line" and not series.label for series in panel.series)
     for index, series in enumerate(panel.series):
         look = looks[series.label] | ({"color": COLOURS[index % len(COLOURS)]} if chains else {})
@@ -118,6 +120,8 @@ def _draw_series(axes: Axes, panel: Panel, looks: dict[str, dict[str, Any]]) -> 
             collection.sticky_edges.y.append(0)
             axes.add_collection(collection)
         else:
+            if series in dodged:
+                x = x + _DODGE * (dodged.index(series) - (len(dodged) - 1) / 2)
             axes.plot(x, y, **_stroke(series, look))
         if len(series.lower) and series.style in ("line", "dashed"):
             axes.fill_between(x, _floats(series.lower), _floats(series.upper), color=colour, alpha=0.16, linewidth=0)

@@ -12,11 +12,17 @@ from prespec.engine.report.sections.effects import (
     coefficient,
     has_levels,
     interval_name,
+    is_of_complete_records,
     measure_of,
     setting_of,
     standardised,
 )
 from prespec.engine.report.sections.reading import NOT_PROVIDED, Entry, Reading
+
+_MEANINGS = {
+    "risk": " A risk is the proportion with the outcome.",
+    "rate": " A rate is the expected events over the total exposure, whose log is the offset.",
+}
 
 
 def results_section(reading: Reading) -> Section:
@@ -51,9 +57,7 @@ def _analysis(reading: Reading, entry: Entry) -> Iterator[Block]:
     if len(entry["estimates"]) > bool(entry["margins"]):
         yield _coefficients(reading, model, entry, beside)
     if model and entry["margins"]:
-        yield _margins(
-            reading, model, entry, beside, of_complete=entry["margins"] == model["complete_records"].get("margins")
-        )
+        yield _margins(reading, model, entry, beside)
     yield from map(stored_block, entry["report"]["blocks"])
 
 
@@ -111,19 +115,20 @@ def _joint_test(entry: Entry, test: Entry) -> str:
     return f"{label}: {statistic}, {digits.p_stated(test['p'])}"
 
 
-def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None, *, of_complete: bool) -> Table:
+def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None) -> Table:
     effects = [standardised(reading, model, margin) for margin in entry["margins"]]
     numeric = "focus" in model and not has_levels(reading, model)
     subject = f"with {reading.label(model['focus'])} " if numeric else ""
     settings = (subject + setting_of(reading, model, margin) for margin in entry["margins"])
     lines = [(f"{effect.scale.title}, {setting}", effect) for effect, setting in zip(effects, settings, strict=True)]
     columns, rows = _side_by_side(reading, lines, ("Quantity", "Estimate"), entry, beside)
-    measure, who = measure_of(model), "the complete records only" if of_complete else "the analysis population"
+    measure = measure_of(model)
+    who = "the complete records only" if is_of_complete_records(model, entry) else "the analysis population"
     if "focus" not in model:
         return Table(f"{capitalised(model['outcome'])}: the overall {measure}.", columns, rows, f"It describes {who}.")
     focus = reading.label(model["focus"])
     change = "left as it is, or raised for everyone" if numeric else "set to each level for everyone"
     note = f"The model's predictions with {focus} {change}, averaged over {who}."
     note += " The last column is averaged over the complete records only." * bool(beside)
-    note += " A risk is the proportion with the outcome." * (measure == "risk")
+    note += _MEANINGS.get(measure, "")
     return Table(f"Standardised {measure}s of {model['outcome']}, by {focus}.", columns, rows, note)

@@ -150,11 +150,15 @@ class _PlanWriter(yaml.CSafeDumper):
     def represent_data(self, data: Any) -> yaml.Node:
         short = len(str(data)) < _SHORT
         if isinstance(data, dict):
-            pairs = [(key, value) for key, value in data.items() if value not in ([], {})]
+            pairs = [(key, value) for key, value in data.items() if not _is_empty(value)]
             return self.represent_mapping("tag:yaml.org,2002:map", pairs, short)
         if isinstance(data, list):
             return self.represent_sequence("tag:yaml.org,2002:seq", data, short or len(str(data)) < 15 * len(data))
         return super().represent_data(data)
+
+
+def _is_empty(value: Any) -> bool:
+    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value == []
 
 
 def _provenance(reading: Reading, provenance: Entry | None) -> Iterator[Block]:

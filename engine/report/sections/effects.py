@@ -118,6 +118,11 @@ def setting_of(reading: Reading, model: Entry, margin: Entry) -> str:
     return str(margin["level"]) + (f" vs {margin['versus']}" if margin["versus"] and has_levels(reading, model) else "")
 
 
+def is_of_complete_records(model: Entry, entry: Entry) -> bool:
+    """Whether an analysis's standardised results are those of the complete records."""
+    return bool(entry["margins"] == model["complete_records"].get("margins"))
+
+
 def margins_of(reading: Reading, model: Entry, entry: Entry, kind: str) -> list[Effect]:
     return [standardised(reading, model, margin) for margin in entry["margins"] if margin["kind"] == kind]
 

@@ -11,6 +11,7 @@ from prespec.engine.report.sections.effects import (
     Effect,
     has_levels,
     interval_name,
+    is_of_complete_records,
     margins_of,
     measure_of,
     outcome_of,
@@ -118,7 +119,7 @@ def _findings(reading: Reading, model: Entry, entry: Entry, effects: Sequence[Ef
 
 
 def _comparison(label: str) -> str:
-    """ "sex: female vs male" reads as "sex (female vs male)" in a sentence."""
+    """In a sentence, "sex: female vs male" becomes "sex (female vs male)"."""
     return " × ".join("{} ({})".format(*part.rsplit(": ", 1)) if ": " in part else part for part in label.split(" × "))
 
 
@@ -129,7 +130,8 @@ def _means(reading: Reading, model: Entry, entry: Entry) -> str:
     named = "" if reading.plan["variables"][model["focus"]]["levels"] else f"{reading.label(model['focus'])} = "
     values = ((effect.scale, row) for effect in means[::-1] if (row := effect.row(entry)))
     shown = (f"{scale.parts(row)[0]} {scale.unit}".strip() + f" ({named}{row['level']})" for scale, row in values)
-    text = f"The standardised {measure_of(model)}s were {listed(shown)}"
+    among = " in the complete records" * is_of_complete_records(model, entry)
+    text = f"The standardised {measure_of(model)}s{among} were {listed(shown)}"
     difference = margins_of(reading, model, entry, "difference")[0]
     if model["link"] == "identity" or model["summary"]["standardised"]:
         return f"{text}."
