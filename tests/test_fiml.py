@@ -167,7 +167,7 @@ def test_a_non_linear_family_is_refused():
     assert "linear models only" in refusal_of(plan_of({"y": "binary"}, "y ~ 1", "fiml", "logistic"))
 
 
-@pytest.mark.parametrize("terms", ["x * z", "x + x**2", "ns(x, 3)", "x + z + product", "x + high"])
+@pytest.mark.parametrize("terms", ["x * z", "x + x**2", "ns(x, 3)", "x + z + product", "z + product", "x + high"])
 def test_interactions_and_curves_in_incomplete_covariates_are_refused(terms):
     derived = {"product": {"type": "continuous", "derive": "x * z"}, "high": {"type": "binary", "derive": "x > 1"}}
     assert "in an incomplete variable" in refusal_of(fiml(f"y ~ {terms}", derived), sample())
@@ -226,5 +226,38 @@ def test_empty_rows_and_unknown_domains_are_counted_out():
 def test_select_finds_the_useful_auxiliary(method):
     data = sample(600, missing=("y",))
     entry = entry_of(fiml(variables=GROUP, select={"method": method, "candidates": "a + g", "alpha": 0.001}), data)
-    assert entry["details"]["auxiliary"] == ["a"]
-    assert entry["estimates"] == entry_of(fiml(auxiliary="a"), data)["estimates"]
+    cuts = entry["details"]["select"]["cuts"].get("a", [])
+    assert bool(cuts) == (method == "tree")
+    stated = entry_of(fiml(auxiliary=" + ".join(["a", *(f"(a >= {cut})" for cut in cuts)])), data)
+    assert entry["details"]["auxiliary"] == stated["details"]["auxiliary"]
+    assert entry["estimates"] == stated["estimates"]
+
+
+CHANGE = {"change": {"type": "continuous", "derive": "y - x"}}
+
+
+@pytest.mark.parametrize("design", [None, DESIGN])
+def test_a_change_score_with_its_sources_is_the_follow_up_less_the_baseline(design):
+    data = sample()
+    change = entry_of(fiml("change ~ x + z", CHANGE, design=design, auxiliary="y"), data)
+    follow_up = entry_of(fiml(design=design), data)
+    assert column_of(change, "estimate") == pytest.approx(np.subtract(column_of(follow_up, "estimate"), [0, 1, 0]))
+    assert column_of(change, "se") == pytest.approx(column_of(follow_up, "se"))
+    assert not change["warnings"]
+
+
+def test_observed_sources_that_a_derived_outcome_loses_are_reported():
+    data = sample()
+    (warning,) = entry_of(fiml("change ~ x + z", CHANGE), data)["warnings"]
+    assert f"does not use y in {(data.y.notna() & data.x.isna()).sum()} rows without change." in warning
+
+
+def test_the_screen_sees_past_a_change_score_to_its_sources():
+    data = sample(2000, missing=("y", "x", "interaction"))
+    entry = entry_of(fiml("change ~ x + z", CHANGE | GROUP, auxiliary="y + g", screen="add"), data)
+    assert {"z", "g"} in [set(found["reads"]) for found in entry["details"]["screen"]["found"]]
+
+
+@pytest.mark.parametrize("auxiliary", [{}, {"auxiliary": "a"}])
+def test_an_outcome_that_its_terms_fit_exactly_fails(auxiliary):
+    assert "y is collinear with" in failure_of(fiml(**auxiliary), sample().assign(y=lambda data: data.x - data.z))

@@ -9,22 +9,22 @@ from prespec.engine.api import (
     Column,
     Result,
     Table,
+    listed,
     model_in_words,
     terms_in_words,
     variance_in_words,
 )
 from prespec.engine.api.numeric import Inference, Rows, Task
-from prespec.plugins.fiml.auxiliaries import Gathered, gather
+from prespec.plugins.fiml.auxiliaries import Gathered, gather, unused_sources
 from prespec.plugins.fiml.joint import Joint, build_joint
 from prespec.plugins.fiml.options import FimlOptions
-from prespec.plugins.fiml.regression import Estimator, Regression
+from prespec.plugins.fiml.regression import Estimator, ImpliedRegression
 from prespec.plugins.fiml.standardising import focus_settings
 
 REFERENCE = (
     "Graham JW. Adding missing-data-relevant variables to FIML-based structural equation models. "
     "Struct Equ Modeling 2003;10:80-100."
 )
-_ROLES = {"term": "Term", "outcome": "Outcome", "auxiliary": "Auxiliary"}
 
 
 def analyse(task: Task[FimlOptions]) -> Result:
@@ -33,7 +33,7 @@ def analyse(task: Task[FimlOptions]) -> Result:
     if not domain.any():
         raise AnalysisFailure("No row is known to be in the domain.")
     gathered = gather(task, domain)
-    used = domain & np.any([~np.isnan(column.values) for column in gathered.columns[1:]], axis=0)
+    used = domain & np.any([column.observed for column in gathered.columns[1:]], axis=0)
     joint = build_joint([replace(c, values=c.values if used.all() else c.values[used]) for c in gathered.columns])
     settings = focus_settings(model, Rows(study.columns, used))
     estimator = Estimator(model, joint, used, settings, task.options.max_iterations)
@@ -42,7 +42,7 @@ def analyse(task: Task[FimlOptions]) -> Result:
     if design.declared:
         inference = design.estimate(lambda w: fit if w is design.weights else estimator.fit(w, fit.normal), domain)
     else:
-        df = np.count_nonzero(~np.isnan(joint.values[:, joint.outcome])) - len(joint.terms)
+        df = np.count_nonzero(joint.outcome.observed) - len(joint.terms)
         inference = Inference(fit.values, fit.model_covariance, float(df), design_based=False)
     findings = model.summarise(inference, task.confidence)
     if task.estimates_only:
@@ -90,6 +90,11 @@ def _methods(task: Task[FimlOptions], gathered: Gathered, rows: int, patterns: i
 
 def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator) -> list[str]:
     warnings = [*gathered.warnings, *estimator.joint.dropped, *gathered.screening.warnings]
+    if unused := unused_sources(task, gathered.columns):
+        warnings.append(
+            f"fiml models a derived value as it stands, so it does not use {listed(unused)}. That biases it if what is "
+            "missing depends on those values. Name the outcome's sources under 'auxiliary', or use mi."
+        )
     if beyond_reach := gathered.beyond_reach.in_words:
         warnings.append(
             f"The data show terms in incomplete variables, which a normal model cannot hold: {beyond_reach}. "
@@ -102,17 +107,14 @@ def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator)
     return warnings
 
 
-def _columns_table(joint: Joint, fit: Regression) -> Table:
-    means = joint.centres + joint.scales * fit.normal.moments[0]
-    counts = np.count_nonzero(~np.isnan(joint.values), axis=0)
-    shown = [
-        joint.outcome,
-        *joint.terms[1:],
-        *(i for i, column in enumerate(joint.columns) if column.role == "auxiliary"),
-    ]
+def _columns_table(joint: Joint, fit: ImpliedRegression) -> Table:
+    standardised, outcome = fit.normal.moments[0], joint.outcome
+    means = list(zip(joint.columns, joint.centres, joint.centres + joint.scales * standardised, strict=True))
+    shown = [(outcome, np.nanmean(outcome.values), joint.outcome_loadings @ standardised)]
+    shown += [*(means[index] for index in joint.terms[1:]), *(row for row in means if row[0].role == "auxiliary")]
     rows = [
-        (joint.columns[i].label, _ROLES[joint.columns[i].role], int(counts[i]), joint.centres[i], means[i])
-        for i in shown
+        (column.label, column.role.title(), int(column.observed.sum()), float(seen), float(estimated))
+        for column, seen, estimated in shown
     ]
     columns = [Column("Column"), Column("Role"), Column("Observed", "count")]
     columns += [Column("Mean of the observed", "number"), Column("Estimated mean", "number")]

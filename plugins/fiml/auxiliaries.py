@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.engine.api import AnalysisFailure, Name, Select, Term, TermList, listed
+from prespec.engine.api import AnalysisFailure, Name, Select, Term, TermList, counted, listed
 from prespec.engine.api.numeric import (
     Floats,
     Mask,
@@ -45,7 +45,7 @@ def gather(task: Task[FimlOptions], domain: Mask) -> Gathered:
     columns = [*_recipe_columns(task, model.recipe, (), "term", domain), _outcome_column(task, domain)]
     selection = _select(task, options.select, auxiliary, columns, domain) if options.select else None
     unusable = []
-    for term in selection.terms if selection else ():
+    for term in selection.terms + selection.steps(task.study) if selection else ():
         if any(obstacles(model, auxiliary + TermList((term,)), task.study.columns)):
             unusable.append(term)
         else:
@@ -56,6 +56,21 @@ def gather(task: Task[FimlOptions], domain: Mask) -> Gathered:
     screening, beyond_reach, found = _screen(task, auxiliary, columns, domain)
     warning = f"Selected, but left out because fiml cannot hold them for incomplete variables: {listed(unusable)}."
     return Gathered(columns + found, auxiliary, selection, screening, beyond_reach, [warning] if unusable else [])
+
+
+def unused_sources(task: Task[FimlOptions], columns: Sequence[JointColumn]) -> list[str]:
+    """In words, the observed values that are lost because the model holds only something derived from them."""
+    model, unused = task.model, []
+    domain, offset = model.domain(task.study.columns) == 1, model.spec.offset.variables if model.spec.offset else ()
+    for term, column in {column.term: column for column in columns if column.role in ("term", "outcome")}.items():
+        if term is None or not (gaps := ~column.observed & domain).any():
+            continue
+        held = {name for other in columns if other.term and other.term != term for name in other.term.variables}
+        inputs = term.variables + (offset if column.role == "outcome" else ())
+        for source in model.codebook.sources(inputs, gates=False):
+            if source not in held and (rows := int(observed(task.study.columns, [source])[gaps].sum())):
+                unused.append(f"{model.codebook.label(source)} in {counted(rows, 'row')} without {column.label}")
+    return unused
 
 
 def _recipe_columns(
@@ -72,11 +87,8 @@ def _recipe_columns(
 
 def _outcome_column(task: Task[FimlOptions], domain: Mask) -> JointColumn:
     model, spec = task.model, task.model.spec
-    values, name, variables = (
-        model.outcome(task.study.columns),
-        str(spec.formula.outcome),
-        spec.formula.outcome.variables,
-    )
+    name, variables = str(spec.formula.outcome), spec.formula.outcome.variables
+    values = model.outcome(task.study.columns)
     label = model.codebook.label(name) if isinstance(spec.formula.outcome.tree, Name) else name
     if model.offset and spec.offset:
         values, variables = values - model.offset(task.study.columns), variables + spec.offset.variables
@@ -96,7 +108,7 @@ def _require_defined(task: Task[FimlOptions], name: str, values: Floats, inputs:
 def _select(
     task: Task[FimlOptions], select: Select, auxiliary: TermList, columns: Sequence[JointColumn], domain: Mask
 ) -> Selection:
-    gaps = [np.count_nonzero(np.isnan(column.values) & domain) for column in columns]
+    gaps = [np.count_nonzero(~column.observed & domain) for column in columns]
     target = columns[-1] if gaps[-1] or not any(gaps) else columns[int(np.argmax(gaps))]
     fixed = TermList.of(column.term for column in columns[1:] if column.term) + auxiliary
     own = [target.term] if target.term else []
@@ -109,22 +121,18 @@ def _screen(
 ) -> tuple[Screening, Screening, list[JointColumn]]:
     """Screen each incomplete column for terms in complete variables, and then the outcome for terms in the others."""
     study, mode, outcome = task.study, task.options.screen, task.model.spec.formula.outcome
-    incomplete = [column for column in columns if (np.isnan(column.values) & domain).any()]
+    plain = {term.variables[0] for term in task.model.recipe.terms + auxiliary if term.is_plain}
+    if plain.issuperset(study.codebook.sources(outcome.variables, gates=False)):
+        # An outcome beside all of its sources would leave none of them anything to explain.
+        columns = [column for column in columns if column.role != "outcome"]
+    incomplete = [column for column in columns if (~column.observed & domain).any()]
     if mode == "off" or not incomplete:
         return Screening(mode), Screening("report"), []
     predictors = (task.model.recipe.terms + auxiliary).variables
     named = dict.fromkeys(predictors + (outcome.variables if isinstance(outcome.tree, Name) else ()))
     complete = [name for name in named if observed(study.columns, [name])[domain].all()]
 
-    def targets(chosen: Sequence[JointColumn], model: Sequence[JointColumn], variables: Sequence[str]) -> list[Target]:
-        base = np.array([column.values for column in model]).T
-        return [
-            Target(target.name, "identity", base, variables, values=target.values, without=own)
-            for target in chosen
-            for own in [[index for index, column in enumerate(model) if column.term == target.term]]
-        ]
-
-    screening = screen(study, targets(incomplete, columns, complete) if complete else [], mode, domain)
+    screening = screen(study, _targets(incomplete, columns, complete), mode, domain)
     terms = {term.form: term for column in incomplete[::-1] for term in screening.added(column.name)}
     found = [
         JointColumn(name, name, "screened", values, None)
@@ -132,5 +140,16 @@ def _screen(
         for name, values in zip(term.names, term.matrix(study.columns).T, strict=True)
     ]
     outcomes = [column for column in incomplete if column.role == "outcome" and not set(predictors) <= set(complete)]
-    again = screen(study, targets(outcomes, [*columns, *found], predictors) if outcomes else [], "report", domain)
+    again = screen(study, _targets(outcomes, [*columns, *found], predictors), "report", domain)
     return screening, again.reading(set(predictors) - set(complete)), found
+
+
+def _targets(chosen: Sequence[JointColumn], columns: Sequence[JointColumn], variables: Sequence[str]) -> list[Target]:
+    """Each chosen column's regression on the columns of the other terms."""
+    if not (chosen and variables):
+        return []
+    base, targets = np.array([column.values for column in columns]).T, []
+    for target in chosen:
+        own = [index for index, column in enumerate(columns) if column.term == target.term]
+        targets.append(Target(target.name, "identity", base, variables, values=target.values, without=own))
+    return targets

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from prespec.engine.api.numeric import Codes, Floats
-from prespec.plugins.fiml.likelihood import NormalFit, complete
+from prespec.plugins.fiml.likelihood import NormalFit, fill_in
 from prespec.plugins.fiml.patterns import Block
 
 
@@ -60,7 +60,7 @@ def _scores(blocks: Sequence[Block], fit: NormalFit) -> Iterator[tuple[Block, Fl
     precision = np.asarray(np.linalg.inv(fit.residual), dtype=np.float64)
     first, second = np.triu_indices(len(precision))
     for block in blocks:
-        completion = complete(block, fit.slopes, precision)
+        completion = fill_in(block, fit.slopes, precision)
         across = precision[block.gaps]
         lost = across.transpose(0, 2, 1) @ (completion.spread @ across)
         yield block, completion.residuals @ precision, precision[first, second] - lost[:, first, second]

@@ -25,6 +25,10 @@ class JointColumn:
     term: Term | None
     """None for a column that the screen found."""
 
+    @property
+    def observed(self) -> Mask:
+        return ~np.isnan(self.values)
+
 
 @dataclass(frozen=True)
 class Joint:
@@ -38,7 +42,9 @@ class Joint:
     """How many columns are complete."""
     terms: Codes
     """Where the analysis model's columns stand."""
-    outcome: int
+    outcome: JointColumn
+    outcome_loadings: Floats
+    """The outcome, in its own units, as a linear function of `values`."""
     dropped: Sequence[str]
     """A sentence for each auxiliary column that was left out."""
 
@@ -58,8 +64,9 @@ def build_joint(columns: Sequence[JointColumn]) -> Joint:
     order = np.argsort(-counts, kind="stable")
     dropped = _redundant(columns, np.where(missing, 0.0, values), missing, order)
     order = np.array([index for index in order if index not in dropped])
-    roles = np.array([columns[index].role for index in order])
-    terms = np.flatnonzero(roles == "term")
+    terms = np.flatnonzero([columns[index].role == "term" for index in order])
+    outcome = len(terms)
+    loadings = _in_other_columns(columns, values, order, outcome) if outcome in dropped else 1.0 * (order == outcome)
     return Joint(
         [columns[index] for index in order],
         values[order].T,
@@ -67,9 +74,26 @@ def build_joint(columns: Sequence[JointColumn]) -> Joint:
         scales[order],
         int(np.count_nonzero(counts[order] == missing.shape[1])),
         terms[np.argsort(order[terms])],
-        int(np.flatnonzero(roles == "outcome")[0]),
+        columns[outcome],
+        scales[outcome] * loadings + centres[outcome] * (order == 0),
         list(filter(None, dropped.values())),
     )
+
+
+def _in_other_columns(columns: Sequence[JointColumn], values: Floats, kept: Codes, outcome: int) -> Floats:
+    """The loadings of an outcome such as y2 - y1 on its sources, which stand in for it because they are seen oftener.
+
+    Any other outcome that is collinear with the `kept` columns fails the analysis.
+    """
+    rows = columns[outcome].observed
+    held = np.array([columns[index].observed[rows].all() for index in kept])
+    x, y, loadings = values[kept[held]][:, rows].T, values[outcome, rows], np.zeros(len(kept))
+    loadings[held] = np.linalg.lstsq(x, y)[0]
+    sources = [columns[index] for index in kept[np.abs(loadings) > 1e-6]]
+    derived = np.array_equal(np.all([source.observed for source in sources], axis=0), rows)
+    if not (derived and any(s.role == "auxiliary" for s in sources) and np.allclose(x @ loadings[held], y, atol=1e-6)):
+        _explain([columns[index] for index in [*kept[held], outcome]], columns[outcome])
+    return loadings
 
 
 def _check_size(columns: int, incomplete: int) -> None:
@@ -85,7 +109,8 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
     """Check the rank of all rows, then of the rows that hold each incomplete column.
 
     An auxiliary that repeats other columns is left out, and so is an auxiliary product or curve that cannot be told
-    apart in some such rows. Any other aliasing leaves a parameter unidentified, and fails the analysis.
+    apart in some such rows. An aliased outcome is left for the caller to judge. Any other aliasing leaves a parameter
+    unidentified, and fails the analysis. Each column left out comes with its warning, if it needs one.
     """
     dropped: dict[int, str] = {}
     everything = filled @ filled.T
@@ -99,16 +124,12 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
         for place in _aliased((everything - gaps @ gaps.T)[np.ix_(present, present)]):
             index, column = present[place], columns[present[place]]
             everywhere = np.array_equal(packed[index], packed[leader])
-            if column.role in ("term", "outcome") or (column.term and column.term.is_plain and not everywhere):
-                culprits = [columns[other] for other in present[: place + 1] if other not in dropped]
-                _explain(culprits, ~missing[leader], None if missing[leader].sum() == 0 else columns[leader].name)
+            expendable = column.role != "term" and (everywhere or not (column.term and column.term.is_plain))
+            if not expendable or (column.role == "outcome" and not everywhere):
+                _explain([columns[other] for other in present[: place + 1] if other not in dropped], columns[leader])
             where = "" if everywhere else f" where {columns[leader].label} is observed"
-            repeated = column.role == "screened" and everywhere
-            dropped[index] = (
-                ""
-                if repeated
-                else f"The auxiliary {column.label} was left out: it adds nothing to the other columns{where}."
-            )
+            warning = f"The auxiliary {column.label} was left out: it adds nothing to the other columns{where}."
+            dropped[index] = "" if everywhere and column.role != "auxiliary" else warning
     return dropped
 
 
@@ -121,10 +142,11 @@ def _aliased(cross: Floats) -> Codes:
     return np.flatnonzero(orthonormal_basis(root, np.ones(len(root)))[1])
 
 
-def _explain(columns: Sequence[JointColumn], rows: Mask, holding: str | None) -> None:
-    """Fail, saying what the last column is collinear with."""
-    x, names = np.array([column.values[rows] for column in columns]).T, [column.name for column in columns]
-    context = f"The rows that hold {holding} do not identify the model. " if holding else ""
+def _explain(columns: Sequence[JointColumn], holding: JointColumn) -> None:
+    """Fail, saying what the last column is collinear with in the rows where `holding` is observed."""
+    rows, names = holding.observed, [column.name for column in columns]
+    x = np.array([column.values[rows] for column in columns]).T
+    context = "" if rows.all() else f"The rows that hold {holding.name} do not identify the model. "
     try:
         require_estimable(fit_glm(x, x[:, 0], "identity"), x, np.ones(len(x)), names, "")
     except AnalysisFailure as failure:

@@ -58,7 +58,7 @@ class Completion:
     """For each pattern, of that block of K."""
 
 
-def complete(block: Block, slopes: Floats, precision: Floats) -> Completion:
+def fill_in(block: Block, slopes: Floats, precision: Floats) -> Completion:
     residuals = block.incomplete - block.complete @ slopes
     cells = block.gaps[block.pattern] + residuals.shape[1] * np.arange(len(residuals))[:, None]
     own = precision[block.gaps[:, :, None], block.gaps[:, None, :]]
@@ -108,7 +108,7 @@ def _em_step(blocks: Sequence[Block], whiten: Floats, total: float, parameters: 
     with_complete, squares, spread = np.zeros_like(slopes), np.zeros_like(residual), np.zeros(residual.size)
     log_determinant = total * np.log(variances).sum()
     for block in blocks:
-        completion = complete(block, slopes, precision)
+        completion = fill_in(block, slopes, precision)
         with_complete += block.complete.T @ completion.residuals
         squares += completion.residuals.T @ completion.residuals
         cells = block.gaps[:, :, None] * len(residual) + block.gaps[:, None, :]

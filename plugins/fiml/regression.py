@@ -11,11 +11,11 @@ import numpy as np
 
 from prespec.engine.api import AnalysisFailure, listed
 from prespec.engine.api.numeric import Floats, Mask, Model
+from prespec.plugins.fiml.delta_method import DeltaMethod
 from prespec.plugins.fiml.information import information
 from prespec.plugins.fiml.joint import Joint
 from prespec.plugins.fiml.likelihood import NormalFit, maximise
 from prespec.plugins.fiml.patterns import Block, PatternedRows
-from prespec.plugins.fiml.sensitivity import Sensitivity
 from prespec.plugins.fiml.standardising import Setting
 
 LEAST_INFORMATION = 1e-9
@@ -36,7 +36,7 @@ class Estimator:
     def patterned(self) -> PatternedRows:
         return PatternedRows.of(self.joint.values[:, : self.joint.known], self.joint.values[:, self.joint.known :])
 
-    def fit(self, weights: Floats, start: NormalFit | None = None) -> "Regression":
+    def fit(self, weights: Floats, start: NormalFit | None = None) -> "ImpliedRegression":
         """`weights` are for every row of the study."""
         if not weights[self.rows].any():
             raise AnalysisFailure("No row of the domain has a weight above 0.")
@@ -56,7 +56,7 @@ class Estimator:
                 f"The likelihood did not converge in {self.max_cycles:,} iterations. Raise 'max_iterations', or "
                 "remove the auxiliaries that are most often missing."
             )
-        return Regression(self, weights, blocks, normal)
+        return ImpliedRegression(self, weights, blocks, normal)
 
     def _degenerate(self, normal: NormalFit) -> str:
         direction = np.linalg.eigh(normal.residual)[1][:, 0]
@@ -64,7 +64,7 @@ class Estimator:
         return listed(self.joint.columns[self.joint.known + index].name for index in involved.tolist())
 
 
-class Regression:
+class ImpliedRegression:
     """The coefficients, then the margins' quantities. Their variation is worked out only if it is asked for."""
 
     def __init__(self, estimator: Estimator, weights: Floats, blocks: Sequence[Block], normal: NormalFit) -> None:
@@ -75,7 +75,7 @@ class Regression:
         self.values: Floats = np.concatenate([beta, contrasts])
         constant = np.tile(np.eye(1, len(right)), (len(means), 1))
         lefts, rights = np.vstack([left, constant]), np.vstack([np.tile(right, (len(beta), 1)), linear])
-        self._sensitivity = Sensitivity(normal, lefts, rights)
+        self._delta_method = DeltaMethod(normal, lefts, rights)
         self._chain = np.block([[np.eye(len(beta), len(lefts))], [jacobian @ gradient, jacobian]])
 
     @cached_property
@@ -97,7 +97,7 @@ class Regression:
 
     @property
     def model_covariance(self) -> Floats:
-        covariance = self._sensitivity.model_covariance(self._information_root, len(self._weights))
+        covariance = self._delta_method.model_covariance(self._information_root, len(self._weights))
         first = len(covariance) - self._leftover.shape[1]
         covariance[first:, first:] += self._leftover.T @ self._leftover
         return np.asarray(self._chain @ covariance @ self._chain.T)
@@ -106,7 +106,7 @@ class Regression:
     def influence(self) -> Floats:
         estimator, joint = self._estimator, self._estimator.joint
         complete = joint.values[:, : joint.known]
-        parts = self._sensitivity.influence(self._information_root, complete, estimator.patterned, self._weights)
+        parts = self._delta_method.influence(self._information_root, complete, estimator.patterned, self._weights)
         parts[:, len(joint.terms) :] += self._leftover
         influence = np.zeros((len(estimator.rows), len(self.values)), order="F")
         influence[estimator.rows] = parts @ self._chain.T
@@ -137,13 +137,12 @@ class Regression:
 
 def _coefficients(joint: Joint, moments: Floats) -> tuple[Floats, Floats, Floats]:
     """b in the variables' own units, and the vectors l (one for each coefficient) and r for which db = l' dS r."""
-    terms, outcome = joint.terms, joint.outcome
+    terms = joint.terms
     inverse = np.linalg.inv(moments[np.ix_(terms, terms)])
-    standard = inverse @ moments[terms, outcome]
-    to_units = np.diag(joint.scales[outcome] / joint.scales[terms])
+    standard = inverse @ moments[terms] @ joint.outcome_loadings
+    to_units = np.diag(1 / joint.scales[terms])
     to_units[0] -= joint.centres[terms] @ to_units
-    beta = to_units @ standard
-    beta[0] += joint.centres[outcome]
-    left, right = np.zeros((len(terms), len(moments))), np.zeros(len(moments))
-    left[:, terms], right[terms], right[outcome] = to_units @ inverse, -standard, 1
-    return beta, left, right
+    left, right = np.zeros((len(terms), len(moments))), joint.outcome_loadings.copy()
+    left[:, terms] = to_units @ inverse
+    right[terms] -= standard
+    return to_units @ standard, left, right

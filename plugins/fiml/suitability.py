@@ -1,11 +1,10 @@
 """What a multivariate normal model cannot hold, judged from which values are missing."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from prespec.engine.api import Name, Term, TermList, as_spline
+from prespec.engine.api import Call, Name, Term, TermList, as_spline
 from prespec.engine.api.numeric import Codebook, Columns, Model, Rows, fit_glm, observed
 
 MOST_PAIRS_NAMED = 5
@@ -18,9 +17,8 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
         return
     columns = Rows(everyone, domain)
     incomplete = [term for term in terms if not observed(columns, term.variables).all()]
-    readers = Counter(source for term in terms for source in codebook.sources(term.variables, gates=False))
     for term in incomplete:
-        if kind := _non_linear(term, readers, codebook, columns):
+        if kind := _non_linear(term, terms, codebook, columns):
             yield (
                 f"'{term}' is {kind} in an incomplete variable, which fiml's normal model cannot hold without bias.",
                 "Use method: mi, which imputes compatibly with such terms.",
@@ -39,16 +37,21 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
         )
 
 
-def _non_linear(term: Term, readers: Counter[str], codebook: Codebook, columns: Columns) -> str | None:
+def _non_linear(term: Term, terms: TermList, codebook: Codebook, columns: Columns) -> str | None:
     """A transformed variable on its own is just a variable. It makes a curve beside another term from its source."""
     factor, *others = term.factors
-    if others:
+    derived = codebook.variables[factor.name].derive if isinstance(factor, Name) else None
+    tree = derived.tree if derived else factor
+    multiplied = tree.arguments if isinstance(tree, Call) and tree.function == "*" else ()
+    if others or any(Term((part,)) in terms.terms for part in multiplied):
         return "an interaction"
     if as_spline(factor):
         return "a curve"
     sources = codebook.sources(term.variables, gates=False)
-    shared = [source for source in sources if readers[source] > 1 and np.isnan(columns[source]).any()]
-    if not shared or factor == Name(shared[0]):
+    if isinstance(factor, Name) and not derived:
+        return None
+    read_by_others = codebook.sources((terms - [term]).variables, gates=False)
+    if not any(source in read_by_others and np.isnan(columns[source]).any() for source in sources):
         return None
     if isinstance(factor, Name) and codebook.variables[factor.name].is_factor:
         return "a step function"

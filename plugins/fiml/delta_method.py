@@ -17,7 +17,7 @@ from prespec.plugins.fiml.patterns import PatternedRows
 
 
 @dataclass(frozen=True)
-class Sensitivity:
+class DeltaMethod:
     """`left` and `right` hold l and r, one row for each function."""
 
     fit: NormalFit
