@@ -87,6 +87,16 @@ def test_no_spread_between_people_and_shares_close_to_zero_still_converge(seed):
     assert all(fit["deviance"] <= details["null_deviance"] + 1e-6 for fit in details["fits"])
 
 
+def test_a_power_that_defeats_the_starting_regression_is_still_fitted():
+    rng = np.random.default_rng(57)
+    share, chance = rng.beta(0.5, 6, 900), rng.random(900)
+    gone = chance < special.expit(-0.03 / (share + 0.004))
+    data = pd.DataFrame({"who": np.arange(900) // 3, "share": share, "gone": gone.astype(int)})
+    details = entry_of(plan(), data)["details"]
+    assert details["chi2"] > 100
+    assert all(fit["deviance"] <= details["null_deviance"] + 1e-6 for fit in details["fits"])
+
+
 def test_row_order_changes_nothing_and_incomplete_rows_are_counted_out():
     data = waves().assign(share=lambda data: data.share.where(data.index % 50 > 0))
     entry = entry_of(plan(), data)

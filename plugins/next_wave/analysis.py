@@ -37,9 +37,9 @@ TERMS = ("Intercept", "item_missing")
 def analyse(task: Task[NextWaveOptions]) -> Result:
     options, waves = task.options, read_waves(task)
     null, fits = fit_powers(waves, options.missed, options.item_missing)
-    best = max(fits, key=lambda fit: round(fit.fit.loglik, 6) - 1e-7 * abs(fit.power - 1))
+    best = max(fits, key=lambda fit: round(fit.mixed.loglik, 6) - 1e-7 * abs(fit.power - 1))
     inference = _inference(task, waves, best)
-    chi2 = max(2 * (best.fit.loglik - null.loglik), 0.0)
+    chi2 = max(2 * (best.mixed.loglik - null.loglik), 0.0)
     design_effect = float(inference.covariance[1, 1] / best.model_covariance[1, 1])
     corrected = chi2 / design_effect if inference.df > 0 else np.nan
     details = {
@@ -52,7 +52,7 @@ def analyse(task: Task[NextWaveOptions]) -> Result:
         "random_sd": best.sd if waves.repeated else None,
         "people": len(waves.first_rows),
         "null_deviance": -2 * null.loglik,
-        "fits": [{"power": fit.power, "deviance": -2 * fit.fit.loglik} for fit in fits],
+        "fits": [{"power": fit.power, "deviance": -2 * fit.mixed.loglik} for fit in fits],
         "curve": _curve(task, waves, best, inference),
     }
     estimates = wald_estimates(TERMS, inference.values, inference.se, inference.df, task.confidence)
@@ -78,7 +78,7 @@ def _inference(task: Task[NextWaveOptions], waves: Waves, best: PowerFit) -> Inf
     if not design.declared:
         return Inference(best.coefficients, best.model_covariance, np.inf, design_based=False)
     influence = np.zeros((task.study.rows, len(TERMS)))
-    influence[waves.first_rows] = (best.fit.scores @ best.bread.T)[waves.history] * waves.weights[:, None]
+    influence[waves.first_rows] = (best.mixed.scores @ best.bread.T)[waves.history] * waves.weights[:, None]
     return Inference(best.coefficients, design.covariance(influence), design.degrees_of_freedom(waves.used))
 
 

@@ -1,5 +1,6 @@
 """First-degree fractional polynomials (Royston and Altman 1994): one model for each power of the shifted share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,26 +20,26 @@ LEAST_STARTING_SD = 0.5
 class PowerFit:
     power: float
     shift: float
-    fit: MixedFit
+    mixed: MixedFit
     to_units: Floats
     """Takes the fit's parameters, which are for a standardised predictor, to the intercept and the slope."""
 
     @property
     def coefficients(self) -> Floats:
-        return self.to_units @ self.fit.parameters
+        return self.to_units @ self.mixed.parameters
 
     @property
     def sd(self) -> float:
-        return abs(float(self.fit.parameters[-1]))
+        return abs(float(self.mixed.parameters[-1]))
 
     @property
     def bread(self) -> Floats:
         """The coefficients' rows of the inverse information."""
-        return self.to_units[:, : len(self.fit.information)] @ np.linalg.inv(self.fit.information)
+        return self.to_units[:, : len(self.mixed.information)] @ np.linalg.inv(self.mixed.information)
 
     @property
     def model_covariance(self) -> Floats:
-        return self.bread @ self.to_units[:, : len(self.fit.information)].T
+        return self.bread @ self.to_units[:, : len(self.mixed.information)].T
 
     def matrix(self, shares: Floats) -> Floats:
         return np.column_stack([np.ones(len(shares)), transformed(shares, self.shift, self.power)])
@@ -74,8 +75,10 @@ def fit_powers(waves: Waves, outcome: str, predictor: str) -> tuple[MixedFit, li
 def _start(waves: Waves, x: Floats, sd: float) -> Floats:
     """Ordinary logistic regression, with its attenuation by the random intercept undone (Zeger et al. 1988)."""
     sd = max(sd, LEAST_STARTING_SD) if waves.repeated else 0.0
-    plain = fit_glm(x, waves.panel.outcome, "logit", waves.panel.weights[waves.panel.person])
-    coefficients = plain.coefficients if plain.runaway is None else np.zeros(x.shape[1])
+    coefficients = np.zeros(x.shape[1])
+    with suppress(AnalysisFailure):  # a negative power of shares near 0 can defeat it, and it is only a start
+        plain = fit_glm(x, waves.panel.outcome, "logit", waves.panel.weights[waves.panel.person])
+        coefficients = plain.coefficients if plain.runaway is None else coefficients
     return np.append(coefficients * np.sqrt(1 + 0.346 * sd**2), sd)
 
 

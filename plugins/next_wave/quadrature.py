@@ -6,7 +6,6 @@ posterior mean of the score at each node, and the Hessian is the mean Hessian pl
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
@@ -36,11 +35,6 @@ class Panel:
         """Multiplying by this sums each person's rows."""
         rows = len(self.person)
         return sparse.csr_array((np.ones(rows), (self.person, np.arange(rows))))
-
-    def summing(self, values: Floats) -> sparse.csr_array:
-        """The same, with each row first multiplied by its value."""
-        ones = self.by_person
-        return sparse.csr_array((np.ascontiguousarray(values), ones.indices, ones.indptr), shape=ones.shape)
 
 
 @dataclass(frozen=True)
@@ -120,20 +114,15 @@ def _integrate(panel: Panel, x: Floats, parameters: Floats, grid: _Grid) -> tupl
 
 
 def _derivatives(panel: Panel, x: Floats, grid: _Grid, posterior: Floats, linear: Floats) -> tuple[Floats, Floats]:
-    """Each person's score, and minus the Hessian. The first column of x is 1, and sd's own column is u times it."""
+    """Each person's score, and minus the Hessian. The first column of x is 1; the column that goes with sd is u."""
     fitted = mean_of(linear, "logit")
     residuals, weighted = panel.outcome[:, None] - fitted, posterior * panel.weights[:, None]
-    at_nodes = [panel.summing(column) @ residuals for column in x.T]
-    at_nodes.append(at_nodes[0] * grid.nodes)
-    scores = np.column_stack([np.einsum("iq,iq->i", score, posterior) for score in at_nodes])
-    variances = fitted * (1 - fitted)
-    curvatures = [panel.summing(column) @ variances for column in x.T]
-    information = (scores.T * panel.weights) @ scores
-    for row, column in combinations_with_replacement(range(len(at_nodes)), 2):
-        if column == x.shape[1]:
-            curvature = grid.nodes * (curvatures[row] if row < column else grid.nodes * curvatures[0])
-        else:
-            curvature = panel.summing(x[:, row] * x[:, column]) @ variances if row else curvatures[column]
-        information[row, column] += np.vdot(weighted, curvature - at_nodes[row] * at_nodes[column])
-        information[column, row] = information[row, column]
-    return scores, information
+    for_slopes = [panel.by_person @ (column[:, None] * residuals) for column in x.T]
+    at_nodes = np.array([*for_slopes, for_slopes[0] * grid.nodes])
+    scores = np.einsum("kiq,iq->ik", at_nodes, posterior)
+    flat = at_nodes.reshape(len(at_nodes), -1)
+    score_variance = (flat * weighted.ravel()) @ flat.T - (scores.T * panel.weights) @ scores
+    u, curvature = grid.nodes[panel.person], fitted * (1 - fitted) * weighted[panel.person]
+    mixed = x.T @ np.einsum("iq,iq->i", curvature, u)[:, None]
+    mean_hessian = np.block([[(x.T * curvature.sum(axis=1)) @ x, mixed], [mixed.T, np.vdot(curvature * u, u)]])
+    return scores, mean_hessian - score_variance
