@@ -1,27 +1,16 @@
 """One `lca` analysis, from the study to its result."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from prespec.engine.api import (
-    AnalysisFailure,
-    Result,
-    Supplied,
-    TermList,
-    Variable,
-    counted,
-    listed,
-    terms_in_words,
-    variance_in_words,
-)
+from prespec.engine.api import AnalysisFailure, Result, Supplied, Variable, counted, listed
 from prespec.engine.api.numeric import Task
 from prespec.plugins.lca.exhibits import choice_blocks, chosen_blocks, in_classes, spread_table, unrestricted_blocks
 from prespec.plugins.lca.fits import Fit, Fits, fit_classes
 from prespec.plugins.lca.items import Items, read_items
 from prespec.plugins.lca.options import LcaOptions
-from prespec.plugins.lca.predictors import prevalence_ratios
+from prespec.plugins.lca.predictors import with_prevalence_ratios
 from prespec.plugins.lca.profiles import certainty, spread_of_missing, standing_out
 
 BARNETT = (
@@ -66,11 +55,7 @@ def analyse(task: Task[LcaOptions]) -> Result:
         details=details,
         supplied=_supplied(items, chosen),
     )
-    if options.predictors is None:
-        return result
-    if chosen is None or chosen.classes == 1:
-        return replace(result, warnings=[*result.warnings, "No prevalence ratios are given: they need two classes."])
-    return _with_predictors(task, result, options.predictors)
+    return result if options.predictors is None else with_prevalence_ratios(task, result, options.predictors)
 
 
 def _publishable(task: Task[LcaOptions], fit: Fit) -> list[int]:
@@ -100,26 +85,6 @@ def _supplied(items: Items, chosen: Fit | None) -> dict[str, Supplied]:
         least = Variable(type="binary", label="being in the least-missing class")
         supplied["least_missing"] = Supplied(least, (home == 0).astype(np.float64))
     return supplied
-
-
-def _with_predictors(task: Task[LcaOptions], result: Result, predictors: TermList) -> Result:
-    try:
-        findings, rows = prevalence_ratios(task, predictors, result.supplied["least_missing"])
-    except AnalysisFailure as failure:
-        raise AnalysisFailure(f"The prevalence ratios for 'predictors' cannot be estimated. {failure}") from None
-    plan = task.request.plan
-    methods = (
-        f"{result.methods} Prevalence ratios of being in the least-missing class came from a Poisson regression on "
-        f"{terms_in_words(plan, predictors)}, in the {rows:,} records that had them all, with classes taken as known. "
-        f"{variance_in_words(plan)}"
-    )
-    lacking = task.study.rows - rows
-    warning = (
-        f"The prevalence ratios leave out {lacking:,} records that lack a predictor, which may also miss more items."
-    )
-    warnings = [*result.warnings, *([warning] if lacking else [])]
-    details = {**result.details, "predictor_rows": rows}
-    return replace(result, findings=findings, methods=methods, warnings=warnings, details=details)
 
 
 def _headline(chosen: Fit) -> str:
