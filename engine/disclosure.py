@@ -77,7 +77,9 @@ class Guard:
             shown = self.count(int((found["count"] or found["tally"]).replace(",", "")))
             return f"fewer than {self.minimum}" if isinstance(shown, str) else f"about {shown:,}" if shown else "0"
 
-        return _COUNTED.sub(treated, _PERCENT_AFTER.sub(r"\1", text)) if self.active else text
+        if not self.active:
+            return text
+        return _COUNTED.sub(treated, _PERCENT_AFTER.sub(r"\1", text)).replace(" the about ", " about ")
 
 
 def small_cell(model: Model, columns: Columns, guard: Guard) -> str | None:

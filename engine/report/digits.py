@@ -65,12 +65,16 @@ def with_interval(
 ) -> tuple[str, str]:
     """An estimate and its limits, to the decimal place of the second digit of the half-width.
 
-    A ratio has two decimals or more below 10. A limit is never rounded onto the value of no effect.
+    A ratio has two decimals or more below 10, or three digits where its limits are far apart. A limit that would round
+    onto the value of no effect gets one more decimal.
     """
     if estimate is None:
         return NOTHING, ""
     if lower is None or upper is None:
         return number(estimate) + suffix, ""
+    if ratio and upper > 20 * lower:
+        low, centre, high = (number(value) for value in (lower, estimate, upper))
+        return centre, f"{low} to {high}"
     decimals, null = decimals_for((upper - lower) / 2 or estimate, 2), int(ratio)
     if ratio:
         decimals = max(decimals_for((upper - lower) / 2 or 1, 1), 2 if lower < 10 else 1, decimals_for(lower, 2))

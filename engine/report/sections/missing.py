@@ -91,8 +91,8 @@ def _by_variable(reading: Reading) -> Iterator[Block]:
         yield Paragraph("No value of any variable in the plan is missing.")
     else:
         text = (
-            f"Values are missing for {len(variables) - len(whole)} of the plan's "
-            f"{digits.counted(len(variables), 'variable')}. "
+            f"Values are missing for {len(variables) - len(whole)} of the "
+            f"{digits.counted(len(variables), 'variable')} described. "
             f"Of {digits.counted(reading.description['rows'], 'row')}"
             f"{' with a weight above zero' * bool(reading.record['data']['zero_weight_rows'])}, "
             f"{_with_share(patterns['complete'], patterns['complete_share'])} have no missing value."
