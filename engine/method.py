@@ -64,6 +64,8 @@ class Validity:
     """Its response predictors, cells or auxiliaries. `details["variables_used"]` overrules it after a run."""
     within_domain: bool = True
     """False where its models are fitted to the whole sample even though the domain is known for every row."""
+    imputes_sources: bool = True
+    """False where a derived variable is modelled as it stands, without its sources."""
 
 
 @dataclass(frozen=True)

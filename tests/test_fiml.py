@@ -261,3 +261,9 @@ def test_the_screen_sees_past_a_change_score_to_its_sources():
 @pytest.mark.parametrize("auxiliary", [{}, {"auxiliary": "a"}])
 def test_an_outcome_that_its_terms_fit_exactly_fails(auxiliary):
     assert "y is collinear with" in failure_of(fiml(**auxiliary), sample().assign(y=lambda data: data.x - data.z))
+
+
+@pytest.mark.parametrize(("formula", "established"), [("change ~ z", False), ("change ~ z + x", True)])
+def test_the_graph_credits_a_source_only_if_the_model_holds_it(formula, established):
+    stated = fiml(formula, CHANGE) | {"assumptions": {"dag": ["z -> y", "x -> y", "x -> missing(y)"]}}
+    assert prespec.validate(stated, with_data=False)["a"].established == established

@@ -138,7 +138,8 @@ def test_a_derived_variable_follows_from_its_sources():
     variables = NUMBERS | {"high": {"type": "binary", "derive": "z > 1"}}
     dag = ["z -> y", "z -> missing(y)"]
     assert not verdict(dag, formula="y ~ high", variables=variables).established
-    assert verdict(dag, fiml(), formula="y ~ high", variables=variables).established
+    assert verdict(dag, "mi", formula="y ~ high", variables=variables).established
+    assert verdict(dag, fiml(), formula="y ~ high", variables=variables).add == ["z"]
     found = verdict(["z -> y", "y -> missing(z)"], formula="y ~ high", variables=variables)
     assert found.open_path == ["y", "missing(z)"]
 

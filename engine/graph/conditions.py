@@ -64,7 +64,8 @@ def imputation(nodes: Nodes, spec: ModelSpec, validity: Validity) -> Condition:
     gating = spec.domain.variables if spec.domain else ()
     lost = [] if set(gating) <= set(validity.uses) else nodes.missingness(gating)
     domain = nodes.domain(spec.domain.tree) if lost and spec.domain else _known_domain(nodes, spec, validity)
-    used = nodes.imputed([*_modelled(spec, within_domain=bool(domain)), *validity.uses])
+    named = [*_modelled(spec, within_domain=bool(domain)), *validity.uses]
+    used = nodes.imputed(named) if validity.imputes_sources else list(dict.fromkeys(named))
     incomplete = [name for name in used if nodes.is_incomplete(name)]
     complete = [name for name in used if name not in incomplete]
     given = [*nodes.values(complete), *lost, *domain]

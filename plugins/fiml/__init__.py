@@ -39,7 +39,7 @@ class Fiml(Method[FimlOptions]):
             yield task.request.problem(message, hint)
 
     def validity(self, request: Request[FimlOptions]) -> Validity:
-        return Validity("imputation", request.options.auxiliary.variables)
+        return Validity("imputation", request.options.auxiliary.variables, imputes_sources=False)
 
     def rules(self, request: Request[FimlOptions]) -> list[DataRule]:
         return [*selection_rules(request.options.select), *screen_rules(request.options.screen)]
