@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from prespec.engine.method import Method, Request
 from prespec.spec_schema.analysis import Options
-from prespec.spec_schema.dependencies import ancestry, sources
+from prespec.spec_schema.dependencies import ancestry, inputs_of, sources
 from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.problems import Problem, did_you_mean, listed
+from prespec.spec_schema.syntax import names_in
 from prespec.spec_schema.terms import TermList
 
 Requests = Mapping[str, Request[Any]]
@@ -85,7 +86,8 @@ def _circular_uses(request: Request[Any], requests: Requests, methods: Mapping[s
     Weights built on it are infinite or meaningless, and an imputation model would have to extrapolate along it.
     """
     variables = request.plan.variables
-    used = [name for name in sources(variables, variables_used(request)) if not variables[name].supplied_by]
+    read = sources(variables, [*variables_used(request), *_explained(request)])
+    used = [name for name in read if not variables[name].supplied_by]
     for variable, name in suppliers_of(request).items():
         supplier = requests[name]
         method = methods[supplier.options.method]
@@ -93,9 +95,18 @@ def _circular_uses(request: Request[Any], requests: Requests, methods: Mapping[s
         if shared := [f"'{column}'" for column in columns if method.reads_missingness(supplier, column)]:
             yield request.problem(
                 f"This is circular: '{variable}' is made by '{name}' from whether {listed(shared, 'or')} is missing, "
-                "and this analysis imputes the same or needs it complete.",
+                "and this analysis imputes the same, needs it complete or models its being missing.",
                 f"Leave {listed(shared)} out of what '{name}' reads, for instance with its 'exclude'.",
             )
+
+
+def _explained(request: Request[Any]) -> list[str]:
+    """All that the outcome reads, also through `is_missing`. Without a model, any variable may be the outcome."""
+    tree = request.spec.formula.outcome.tree if request.model_name else None
+    found = list(names_in(tree, values_only=False) if tree else variables_used(request))
+    for name in found:
+        found += [other for other in inputs_of(request.plan.variables[name], values_only=False) if other not in found]
+    return found
 
 
 def _words(value: object) -> Iterator[str]:

@@ -113,3 +113,12 @@ def test_the_questionnaire_example_shows_what_its_readme_says():
     assert analyses["dropout"]["estimates"][1]["lower"] > 0
     for name in ("weighted", "imputed"):
         assert analyses[name]["estimates"][0]["upper"] < analyses["complete"]["estimates"][0]["estimate"]
+
+
+def test_an_outcome_may_not_be_whether_an_item_is_missing_but_a_predictor_may():
+    skipped = {"q0": "continuous", "skipped": {"type": "binary", "derive": "is_missing(q0)"}}
+    dropout = {"method": "next_wave", "person": "who", "missed": "skipped", "item_missing": "share"}
+    assert "circular" in refusal_of(plan(dropout, variables=skipped))
+    assert "circular" in refusal_of(plan("cc", variables=skipped, formula="skipped ~ share"))
+    entry = entry_of(plan({"method": "ipw", "predictors": "share + skipped"}, variables=skipped), questionnaire())
+    assert entry["rows_used"] == questionnaire().y.notna().sum()
