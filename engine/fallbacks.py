@@ -35,8 +35,8 @@ def branches(plan: Plan, succeeded: Mapping[str, bool]) -> dict[str, dict[str, A
 def _branch(plan: Plan, name: str, succeeded: Mapping[str, bool]) -> dict[str, Any] | None:
     if not (chain := fallback_chain(plan, name)):
         return None
-    tried = [name, *chain]
-    answer = next((other for other in tried if succeeded.get(other)), None)
+    tried = [other for other in (name, *chain) if other in succeeded]
+    answer = next((other for other in tried if succeeded[other]), None)
     failed = listed(f"'{other}'" for other in tried[: tried.index(answer) if answer else None])
     if answer == name:
         text = f"'{name}' succeeded, so its fallback '{chain[0]}' does not take its place."

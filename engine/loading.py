@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from prespec.engine.data.files import Table, frame_table, read_table
 from prespec.engine.data.study import wanted_columns
 from prespec.engine.planning import CheckedPlan
-from prespec.spec_schema.problems import Problem
+from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,8 @@ def find_data(checked: CheckedPlan, given: "Path | pd.DataFrame | None") -> Data
     source = checked.plan.data
     if given is not None and not isinstance(given, Path):
         return given
+    if given is not None and not given.is_file():
+        raise Refusal(Problem(f"There is no file {given}.", "A path given with --data starts from the current folder."))
     if given is None and source.path is None:
         hint = "Add 'path' under 'data', or use --data."
         raise checked.source.refusal(Problem("The plan names no data file.", hint, ("data",)))

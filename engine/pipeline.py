@@ -1,10 +1,15 @@
-"""One run, in one direction: plan, study, outcomes, record. Nothing here renders or writes a file."""
+"""One run, in one direction: plan, study, outcomes, record. Nothing here renders or writes a file.
+
+All that reaches the record is computed on one thread, since a sum shared between threads rounds by their number.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import threadpool_limits
 
 from prespec.engine.audit.blinding import blinded, blinding_problems
 from prespec.engine.audit.data_files import DataFile
@@ -26,8 +31,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Diary:
-    """The run's log. It holds no path and nothing from the data."""
+class RunLog:
+    """It holds no path and nothing from the data."""
 
     lines: list[str] = field(default_factory=list)
 
@@ -41,39 +46,39 @@ class Run:
     standing: Standing
     settings: Settings
     inputs: "list[DataFile] | pd.DataFrame"
+    """No file, for a synthetic run."""
     bench: Workbench
     outcomes: dict[str, Outcome]
     record: dict[str, Any]
-    diary: Diary
+    log: RunLog
 
     @cached_property
     def full_record(self) -> dict[str, Any]:
         """The content of results.json: the record with the description of the missing data, which takes some time."""
-        return described(self.record, self.standing.checked, self.bench)
+        with threadpool_limits(1):
+            return described(self.record, self.standing.checked, self.bench)
 
 
 def execute(
     standing: Standing, data: "Data | None", settings: Settings, executor: Executor, *, hash_first: bool = False
 ) -> Run:
     """`data` is None for a synthetic run. With `hash_first`, a file that is edited during the run cannot spoil it."""
-    checked, diary = standing.checked, Diary()
-    if problems := list(settings.problems(has_data=data is not None)):
-        raise Refusal(*problems)
-    with placed_in(checked):
+    checked, run_log = standing.checked, RunLog()
+    with placed_in(checked), threadpool_limits(1):
         if not (names := chosen_analyses(checked, settings.only)):
             raise Refusal(Problem("The plan has no analysis to run.", "Add one under 'analyses'."))
         if problems := list(blinding_problems(checked.plan, settings.blind)):
             raise Refusal(*problems)
         plan_templates(checked)  # a slip in them is refused before any time is spent
-        diary.note("Making synthetic data." if data is None else "Reading the data.")
+        run_log.note("Making synthetic data." if data is None else "Reading the data.")
         inputs = _inputs(data)
         source = _synthetic(checked, settings) if data is None else data
         bench = load_bench(checked, source, with_fallbacks(checked, names), settings.blind)
         for file in inputs if hash_first and isinstance(inputs, list) else ():
-            diary.note(f"The SHA-256 of {file.path.name} is {file.sha256}.")
-        outcomes = run_analyses(checked, bench, names, executor, quick=settings.quick, note=diary.note)
+            run_log.note(f"The SHA-256 of {file.path.name} is {file.sha256}.")
+        outcomes = run_analyses(checked, bench, names, executor, quick=settings.quick, note=run_log.note)
         record = _audited(build_record(checked, bench, outcomes, quick=settings.quick), standing, settings)
-    return Run(standing, settings, inputs, bench, outcomes, record, diary)
+    return Run(standing, settings, inputs, bench, outcomes, record, run_log)
 
 
 def load_bench(checked: CheckedPlan, data: Data, analyses: Sequence[str], blind: Sequence[str] = ()) -> Workbench:

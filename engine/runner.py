@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from prespec.engine.executor import Executor
 from prespec.engine.fallbacks import fallback_chain
 from prespec.engine.method import Method
@@ -73,17 +71,16 @@ def run_analyses(
     check_analyses(checked, bench, with_fallbacks(checked, names))
     outcomes: dict[str, Outcome] = {}
     pending = running_order(checked.requests, names)
-    with threadpool_limits(1):
-        while pending:
-            if (name := pending.pop(0)) in outcomes:
-                continue
-            request = checked.requests[name]
-            note(f"Running '{name}' ({request.options.method}).")
-            outcomes[name] = _run_in_turn(checked, Task(request, bench, executor, quick))
-            failed = isinstance(outcomes[name], Failure)
-            note(f"'{name}' {'failed' if failed else 'is done'}.")
-            if failed and request.options.fallback:
-                pending += running_order(checked.requests, [request.options.fallback])
+    while pending:
+        if (name := pending.pop(0)) in outcomes:
+            continue
+        request = checked.requests[name]
+        note(f"Running '{name}' ({request.options.method}).")
+        outcomes[name] = _run_in_turn(checked, Task(request, bench, executor, quick))
+        failed = isinstance(outcomes[name], Failure)
+        note(f"'{name}' {'failed' if failed else 'is done'}.")
+        if failed and request.options.fallback:
+            pending += running_order(checked.requests, [request.options.fallback])
     return {name: outcomes[name] for name in checked.requests if name in outcomes}
 
 

@@ -1,6 +1,5 @@
 """Run and check plans from Python. The command line is a thin layer over these functions."""
 
-import json
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ from prespec.engine.graph.verdicts import Verdict, verdict_of
 from prespec.engine.planning import CheckedPlan, check_plan, placed_in
 from prespec.engine.report.own_templates import plan_templates
 from prespec.results import Results
-from prespec.spec_schema.yaml_source import parse_yaml
+from prespec.spec_schema.dict_source import dict_source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +45,7 @@ def run(
     standing = standing_of(plan)
     rows = None if synthetic is False else SYNTHETIC_ROWS if synthetic is True else synthetic
     settings = Settings(_names(only), quick, _names(blind), rows)
+    settings.check(has_data=data is not None)
     from prespec.engine.executor import executor_for
     from prespec.engine.loading import find_data
     from prespec.engine.pipeline import execute
@@ -55,7 +55,7 @@ def run(
         from prespec.engine.audit.folder import check_folder
 
         check_folder(Path(out))
-    found = None if rows is not None and data is None else find_data(standing.checked, given_data(data))
+    found = None if settings.synthetic_rows else find_data(standing.checked, given_data(data))
     results = Results(execute(standing, found, settings, executor, hash_first=out is not None))
     if out is not None:
         results.save(out)
@@ -83,8 +83,7 @@ def validate(plan: PlanLike, data: DataLike = None, *, with_data: bool = True) -
 def standing_of(plan: PlanLike) -> Standing:
     """A plan in a file is read with its lock, if it has one."""
     if isinstance(plan, Mapping):
-        text = json.dumps(plan, indent=1, ensure_ascii=False, default=str)
-        return Standing(check_plan(parse_yaml(text, "plan"), Path()))
+        return Standing(check_plan(dict_source(plan, "plan"), Path()))
     return load_standing(Path(plan))
 
 

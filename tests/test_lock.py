@@ -111,6 +111,15 @@ def test_a_change_is_put_in_words_and_marks_what_it_reaches(tmp_path, changes, t
     assert deviation["post_hoc"] == post_hoc
 
 
+def test_missing_codes_and_marks_are_shown_as_the_plan_spells_them(tmp_path):
+    prespec.lock(write_plan(tmp_path, edited({"variables/age/missing": [98, 99]})))
+    deviations = prespec.diff(write_plan(tmp_path, edited({"variables/age/missing": [99], "data/decimal": ","})))
+    assert sorted(deviation["text"] for deviation in deviations) == [
+        """In the data settings, 'decimal' was added: ",".""",
+        "In the variable 'age', 'missing' changed from [98, 99] to [99].",
+    ]
+
+
 def test_a_change_reaches_through_derived_variables_and_missingness(tmp_path):
     derived = {"type": "binary", "derive": "is_missing(age)"}
     plan = edited({"variables/ageless": derived, "models/relapse/formula": "relapse ~ ageless"})

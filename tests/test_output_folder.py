@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from audit_support import PLAN, contents, edited, read_json, trial
-from support import cli, write_plan
+from support import cli, plan_of, write_plan
+from threadpoolctl import threadpool_limits
 
 import prespec
 from prespec.engine.audit import publishing
@@ -70,6 +71,20 @@ def test_results_are_the_same_bytes_whatever_the_order_workers_or_other_analyses
     assert alone == read_json(tmp_path / "a/results.json")["analyses"]["imputed"]
 
 
+def test_results_are_the_same_bytes_whatever_the_number_of_cores():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.normal(size=(30_000, 12))).add_prefix("x")
+    data["y"] = (data.x0 + rng.normal(size=len(data))).mask(rng.random(len(data)) < 0.2)
+    formula = f"y ~ {' + '.join(data.columns[:-1])}"
+    plan = plan_of(dict.fromkeys(data, "continuous"), formula, {"method": "ipw", "predictors": "x0"})
+
+    def record(threads):
+        with threadpool_limits(threads):
+            return prespec.run(plan, data).record
+
+    assert record(1) == record(2)
+
+
 def test_running_again_keeps_the_earlier_run_and_the_users_files(tmp_path):
     plan = write_plan(tmp_path, PLAN, trial())
     mine = contents(tmp_path)
@@ -94,6 +109,11 @@ def test_a_users_file_in_the_way_is_refused_before_the_run(tmp_path, name, monke
     monkeypatch.setattr(CompleteCases, "run", lambda *_: pytest.fail("It ran."))
     assert cli("run", plan, "--out", tmp_path / "out").exit_code == 2
     assert contents(tmp_path) == before
+
+
+def test_a_wrong_data_option_is_not_blamed_on_the_plan(tmp_path):
+    done = cli("run", write_plan(tmp_path, PLAN, trial()), "--data", "absent.csv", "--out", tmp_path / "out")
+    assert done.exit_code == 2 and done.stderr.startswith("There is no file absent.csv.") and "--data" in done.stderr
 
 
 def test_a_refused_run_writes_nothing(tmp_path):

@@ -1,15 +1,19 @@
 """`prespec verify`: what it finds, and what it names as the cause."""
 
 import hashlib
+import io
 import shutil
+import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from audit_support import PLAN, contents, edited, read_json, replace_text, trial
 from support import cli, write_plan
 
 import prespec
-from prespec.engine.audit import verification
+from prespec.engine.audit import environment, verification
+from prespec.engine.audit.alterations import unlike
 from prespec.engine.audit.comparison import finding_differences
 from prespec.engine.method import DataRule
 from prespec.plugins.cc import CompleteCases
@@ -197,3 +201,64 @@ def test_a_run_with_the_users_templates_is_verified_without_them(tmp_path):
 def test_another_folder_is_refused(tmp_path):
     done = cli("verify", tmp_path)
     assert done.exit_code == 2 and "not the output folder" in done.stderr
+
+
+def mend_hash(out, name, edit):
+    before = (out / name).read_bytes()
+    (out / name).write_bytes(edit(before))
+    hashes = (hashlib.sha256(content).hexdigest() for content in (before, edit(before)))
+    replace_text(out / "audit/outputs.sha256", *hashes)
+
+
+@pytest.mark.parametrize("name", ["report.md", "estimates.csv", "audit/requirements.txt", "audit/plan.resolved.yaml"])
+def test_an_edited_output_is_found_even_with_a_mended_hash(study, name):
+    mend_hash(study / "out", name, lambda content: content.replace(b"1", b"7"))
+    assert prespec.verify(study / "out").altered == {name: "edited"}
+
+
+def test_a_comment_added_to_the_plan_is_found_even_with_a_mended_hash(study):
+    mend_hash(study / "out", "audit/plan.yaml", lambda content: content + b"# As the committee agreed\n")
+    assert prespec.verify(study / "out").changed["plan"] == ["audit/plan.yaml is not the text that was run."]
+
+
+def test_a_report_struck_from_the_list_is_still_missed(study):
+    listing = study / "out/audit/outputs.sha256"
+    listing.write_text("".join(line for line in listing.read_text().splitlines(True) if "report.md" not in line))
+    (study / "out/report.md").unlink()
+    assert prespec.verify(study / "out").altered == {"report.md": "missing"}
+
+
+def test_a_word_file_is_compared_by_its_content(tmp_path):
+    def packed(text, method):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+            archive.writestr("word/document.xml", text)
+        return buffer.getvalue()
+
+    (tmp_path / "r.docx").write_bytes(packed("p = 0.06", zipfile.ZIP_STORED))
+    assert not list(unlike(tmp_path, {"r.docx": packed("p = 0.06", zipfile.ZIP_DEFLATED)}))
+    assert list(unlike(tmp_path, {"r.docx": packed("p = 0.04", zipfile.ZIP_STORED)})) == [("r.docx", "edited")]
+
+
+def test_added_files_and_a_retitled_report_are_mentioned_but_pass(study):
+    prespec.report(study / "out", title="Supplement")
+    (study / "out/figures/mine.svg").write_text("<svg/>")
+    done = cli("verify", study / "out")
+    assert (done.exit_code, done.stdout) == (0, "identical\n")
+    assert "not checked: figures/mine.svg." in done.stderr and "by their hashes alone" in done.stderr
+
+
+def test_edited_code_is_other_software(study, monkeypatch):
+    monkeypatch.setattr(environment, "_code_hash", lambda: "0" * 16)
+    (change,) = prespec.verify(study / "out").changed["software"]
+    assert change.startswith("The hash of prespec's code was")
+
+
+def test_a_plan_given_as_a_dict_is_recorded_as_it_was_read(tmp_path):
+    levels = {1: "no\xa0care", np.int64(2): "t\u2028h\x85é\t“x” 😀"}
+    plan = edited({"variables/arm/levels": levels, "report/confidence": np.float64(0.9), "title": "a: #b"})
+    data = trial().replace({"arm": {"control": "1", "active": "2"}})
+    assert prespec.run(plan, data, out=tmp_path).estimates.term[1] == f"arm[{levels[2]}]"
+    found = prespec.verify(tmp_path, data)
+    assert found.passed and found.verdict == "identical"
+    with pytest.raises(prespec.Refusal, match="'1' is given twice"):
+        prespec.run(edited({"variables/arm/levels": {1: "a", "1": "b"}}), data)

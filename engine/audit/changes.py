@@ -34,7 +34,10 @@ def _differences(was: Any, now: Any, at: Location) -> Iterator[tuple[Location, A
     always_there = len(at) == 1 and at[0] != "design"
     if always_there and isinstance(was or now, dict):
         was, now = was or {}, now or {}
-    if isinstance(was, dict) and isinstance(now, dict):
+    if len(at) == 3 and at[::2] == ("variables", "missing"):
+        if was != now:
+            yield at, _codes(was), _codes(now)
+    elif isinstance(was, dict) and isinstance(now, dict):
         for key in {**was, **now}:
             yield from _differences(was.get(key), now.get(key), (*at, key))
     elif at[-1] != "levels" and _are_sections(was) and _are_sections(now) and len(was) == len(now):
@@ -42,6 +45,11 @@ def _differences(was: Any, now: Any, at: Location) -> Iterator[tuple[Location, A
             yield from _differences(*pair, (*at, index))
     elif was != now:
         yield at, was, now
+
+
+def _codes(missing: dict[str, str] | None) -> Any:
+    """Codes without reasons, as the list that the plan holds."""
+    return list(missing) if missing and all(code == reason for code, reason in missing.items()) else missing
 
 
 def _are_sections(value: Any) -> bool:
@@ -81,13 +89,13 @@ def _in_words(at: Location, was: Any, now: Any) -> str:
 
 
 def _quoted(value: Any) -> str:
-    return f'"{value}"' if isinstance(value, str) and " " in value else shown(value)
+    return f'"{value}"' if isinstance(value, str) and (" " in value or not value[-1:].isalnum()) else _spelled(value)
 
 
-def shown(value: Any) -> str:
+def _spelled(value: Any) -> str:
     """A value much as a plan spells it."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {shown(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {_spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return f"[{', '.join(map(shown, value))}]"
+        return f"[{', '.join(map(_spelled, value))}]"
     return value if isinstance(value, str) else str(value).lower().removesuffix(".0")

@@ -1,9 +1,12 @@
 """The software that a run used, and the requirements that rebuild it."""
 
+import hashlib
 import platform
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -11,6 +14,8 @@ from packaging.utils import canonicalize_name
 from threadpoolctl import threadpool_info
 
 from prespec.engine.registry import Registry
+
+_OWN_PACKAGES = ("prespec", "prespec.spec_schema", "prespec.engine", "prespec.plugins", "prespec.templates")
 
 
 def software(registry: Registry) -> dict[str, Any]:
@@ -23,7 +28,16 @@ def software(registry: Registry) -> dict[str, Any]:
         "processor": ", ".join(sorted({kind for pool in threadpool_info() if (kind := pool.get("architecture"))})),
         "packages": _versions(frozenset(["prespec", *(origin.split()[0] for origin in plugins.values())])),
         "plugins": plugins,
+        "code": _code_hash(),
     }
+
+
+@cache
+def _code_hash() -> str:
+    """Tells two copies of prespec apart that bear one version number, such as a release and an edited checkout."""
+    roots = [Path(root) for name in _OWN_PACKAGES for root in import_module(name).__path__]
+    files = {path for root in roots for path in root.rglob("*") if path.suffix in (".py", ".j2", ".css")}
+    return hashlib.sha256(b"".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
 
 
 @cache
@@ -58,6 +72,7 @@ def software_changes(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
     """A plugin or package that has been added since cannot have changed a result, and is not listed."""
     was, is_now = (
         {"Python": side.get("python"), "The platform": side.get("platform"), "The processor": side.get("processor")}
+        | {"The hash of prespec's code": side.get("code")}
         | {f"The package {name}": version for name, version in side.get("packages", {}).items()}
         | {f"The {name}": origin.split()[0] for name, origin in side.get("plugins", {}).items()}
         for side in (then, now)

@@ -23,6 +23,7 @@ RESOLVED_PLAN = "audit/plan.resolved.yaml"
 LOCK = "audit/plan.lock"
 REQUIREMENTS = "audit/requirements.txt"
 LOG = "audit/log.txt"
+RENDERED_AGAIN = "audit/rendered-again.txt"
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,11 @@ class Provenance:
 @dataclass(frozen=True)
 class StoredRun:
     record: dict[str, Any]
-    details: Provenance
+    origin: Provenance
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return asdict(self.details)
+        return asdict(self.origin)
 
 
 def check_folder(folder: Path) -> None:
@@ -87,13 +88,13 @@ def altered_files(folder: Path) -> dict[str, str]:
     return altered
 
 
-def is_evidence(name: str) -> bool:
+def _is_evidence(name: str) -> bool:
     """Whether a file of the run cannot be made again from results.json."""
     return name == RESULTS or name.startswith(("audit/", "exports/"))
 
 
 def require_evidence(folder: Path) -> None:
-    if altered := [name for name in altered_files(folder) if is_evidence(name)]:
+    if altered := [name for name in altered_files(folder) if _is_evidence(name)]:
         message = f"{listed(altered)} in {folder} is not as the run left it."
         raise Refusal(Problem(message, "Restore it from a backup, or run the plan again."))
 
@@ -101,8 +102,9 @@ def require_evidence(folder: Path) -> None:
 def republish(folder: Path, rendered: Files) -> None:
     """Put newly rendered reports in place of the old. Evidence that has been altered does not get a fresh hash."""
     require_evidence(folder)
-    kept = {name: _Chunks(folder / name) for name in read_listing(folder, LISTING) if is_evidence(name)}
-    publish(folder, kept | {name: rendered[name] for name in rendered if name not in kept}, LISTING)
+    kept = {name: _Chunks(folder / name) for name in read_listing(folder, LISTING) if _is_evidence(name)}
+    note = b"The report is not the run's own: `prespec report` rendered it again from results.json.\n"
+    publish(folder, {**kept, **rendered, RENDERED_AGAIN: note}, LISTING)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from copy import deepcopy
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 import yaml
 
@@ -37,5 +37,5 @@ def resolved_text(checked: CheckedPlan, resolved: Tree) -> str:
     paths = [source.path, *(joined.path for joined in source.join)]
     for entry, path in zip([tree["data"], *tree["data"]["join"]], paths, strict=True):
         if path:
-            entry["path"] = PurePosixPath(path).name
+            entry["path"] = PureWindowsPath(path).name
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

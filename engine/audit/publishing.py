@@ -18,8 +18,10 @@ from tempfile import TemporaryFile
 
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
-Files = Mapping[str, bytes | Iterable[bytes]]
-"""Content by relative name, with forward slashes. An iterable must give its chunks afresh each time."""
+Content = bytes | Iterable[bytes]
+"""An iterable must give its chunks afresh each time."""
+Files = Mapping[str, Content]
+"""By relative name, with forward slashes."""
 
 EARLIER = "earlier"
 
@@ -33,7 +35,7 @@ def publish(folder: Path, files: Files, listing: str) -> None:
     folder = folder.resolve()
     if not folder.exists() and _publish_new(folder, files, listing):
         return
-    with holding(folder):
+    with _holding(folder):
         check_room(folder, files, listing)
         try:
             _write_all(folder / _INCOMING, files, listing)
@@ -73,6 +75,13 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_hash(content: Content) -> str:
+    digest = hashlib.sha256()
+    for chunk in _chunks(content):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def replace_file(path: Path, content: bytes) -> None:
     with _scratch_for(path) as draft:
         _write(draft, content)
@@ -80,7 +89,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def holding(folder: Path) -> Iterator[None]:
+def _holding(folder: Path) -> Iterator[None]:
     """Wait until no other process is writing to the folder, and undo what a killed one left half done."""
     from filelock import FileLock
 
@@ -92,7 +101,7 @@ def holding(folder: Path) -> Iterator[None]:
 def recover(folder: Path) -> None:
     """Before reading a folder. One that is whole is not written to."""
     if (folder / _JOURNAL).exists():
-        with holding(folder):
+        with _holding(folder):
             pass
 
 
@@ -124,16 +133,17 @@ def _write_all(folder: Path, files: Files, listing: str) -> None:
     _write(folder / listing, "".join(lines).encode("utf-8"))
 
 
-def _write(path: Path, content: bytes | Iterable[bytes]) -> str:
+def _write(path: Path, content: Content) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.sha256()
     with path.open("xb") as file:
-        for chunk in [content] if isinstance(content, bytes) else content:
-            digest.update(chunk)
-            file.write(chunk)
+        file.writelines(_chunks(content))
         file.flush()
         os.fsync(file.fileno())
-    return digest.hexdigest()
+    return file_hash(path)
+
+
+def _chunks(content: Content) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else content
 
 
 def _swap(folder: Path, incoming: list[str], listing: str) -> None:

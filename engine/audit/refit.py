@@ -1,4 +1,4 @@
-"""Double programming: fit a model again with statsmodels, which shares no code with our solver."""
+"""Double programming: choose the rows, code the terms and weight them a second time, and fit with statsmodels."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.audit.refit_matrix import named_columns, span_of
+from prespec.engine.audit.refit_weights import rebuilt_weights
+from prespec.engine.audit.resolution import find
 from prespec.engine.pipeline import Run
 from prespec.engine.result import Result
 from prespec.engine.stats.arrays import Floats
@@ -20,6 +23,8 @@ class Refit:
     analysis: str
     gap: float
     """The largest difference in a coefficient, relative to the larger of its size and its standard error."""
+    weights_rebuilt: bool
+    """False where the analysis's own weights had to be taken on trust."""
 
     @property
     def agrees(self) -> bool:
@@ -30,34 +35,45 @@ def refits(run: Run, stored: dict[str, Any]) -> Iterator[Refit]:
     """The stored estimates against statsmodels', for each analysis that is one weighted fit of a GLM."""
     for name, outcome in run.outcomes.items():
         task = Task(run.standing.checked.requests[name], run.bench)
-        rows = {row["term"]: row for row in stored["analyses"].get(name, {}).get("estimates", ())}
-        if isinstance(outcome, Result) and outcome.weights is not None and task.request.family.link and rows:
-            gaps = (_gap(rows.get(term, {}), value) for term, value in _coefficients(task, outcome.weights).items())
-            yield Refit(name, max(gaps))
+        reported = dict(_coefficients(find(stored, ("analyses", name, "estimates"))))
+        if isinstance(outcome, Result) and outcome.weights is not None and task.request.family.link and reported:
+            with warnings.catch_warnings(action="ignore"):
+                refit = _refit(task, reported, outcome.weights)
+            yield refit
 
 
-def _gap(row: dict[str, Any], value: float) -> float:
-    if row.get("estimate") is None or not np.isfinite(value):
-        return np.inf
-    return float(abs(row["estimate"] - value) / max(abs(value), row["se"] or 0, AGREEMENT))
+def _coefficients(rows: Any) -> Iterator[tuple[str, tuple[float, float]]]:
+    """Each term's estimate and standard error, from a file that may have been edited out of shape."""
+    for row in rows if isinstance(rows, list) else ():
+        match row:
+            case {"term": str(term), "estimate": float(estimate), "se": se}:
+                yield term, (estimate, se if isinstance(se, float) else 0)
 
 
-def _coefficients(task: Task[Any], weights: Floats) -> dict[str, float]:
+def _refit(task: Task[Any], reported: dict[str, tuple[float, float]], own_weights: Floats) -> Refit:
+    study, spec = task.study, task.request.spec
+    domain, y, offset = (
+        np.broadcast_to(study.codebook.compile(expression)(study.columns) if expression else default, study.rows)
+        for expression, default in ((spec.domain, 1.0), (spec.formula.outcome, np.nan), (spec.offset, 0.0))
+    )
+    columns = named_columns(study, spec.formula.terms, domain != 0)
+    complete = (domain == 1) & np.isfinite([y, offset, *columns.values()]).all(axis=0)
+    rebuilt = rebuilt_weights(task, domain, complete)
+    weights = own_weights if rebuilt is None else rebuilt
+    rows, gap = complete & (weights != 0), np.inf
+    if reported.keys() <= columns.keys() and len(reported) >= span_of(columns, rows).shape[1]:
+        x = np.column_stack([columns[term][rows] for term in reported])
+        fitted = _fit(str(task.request.family.link), x, y[rows], offset[rows], weights[rows])
+        estimates, errors = np.transpose(list(reported.values()))
+        gap = float(np.max(np.abs(estimates - fitted) / np.maximum(np.abs(fitted), errors).clip(AGREEMENT)))
+    return Refit(task.request.name, gap, rebuilt is not None)
+
+
+def _fit(link: str, x: Floats, y: Floats, offset: Floats, weights: Floats) -> Floats:
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
-    frame = task.model.frame(task.study.columns, margins=False, within=weights != 0)
-    regression, used = frame.regression, weights[frame.rows]
-    family = {"identity": families.Gaussian, "logit": families.Binomial, "log": families.Poisson}
-    scale = np.abs(regression.x).max(axis=0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        model = GLM(
-            regression.y,
-            regression.x / scale,
-            family[str(task.request.family.link)](),
-            offset=regression.offset,
-            var_weights=used / used.mean(),
-        )
-        fitted = model.fit(tol=1e-11, tol_criterion="params", maxiter=50).params / scale
-    return dict(zip(regression.names, fitted.tolist(), strict=True))
+    family = {"identity": families.Gaussian, "logit": families.Binomial, "log": families.Poisson}[link]()
+    scale = np.abs(x).max(axis=0).clip(np.finfo(float).tiny)
+    model = GLM(y, x / scale, family, offset=offset, var_weights=weights / weights.mean())
+    return np.asarray(model.fit(tol=1e-11, tol_criterion="params", maxiter=50).params / scale)

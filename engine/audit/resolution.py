@@ -95,19 +95,23 @@ def _pruned(value: Any) -> Any:
 
 def with_defaults_of(earlier: Frozen, checked: CheckedPlan) -> tuple[CheckedPlan, Frozen]:
     """The plan, and its frozen form, with the defaults that held earlier where this version's differ."""
-    stated, defaults = checked.plan.model_dump(mode="json", exclude_unset=True, exclude_none=True), {}
-    pinned = False
-    for at, value in _unstated(checked):
-        then = earlier.defaults.get(slashed(at))
-        same_method = at[0] != "analyses" or find(earlier.plan, (*at[:2], "method")) == find(
-            stated, (*at[:2], "method")
-        )
-        if then is not None and then != value and same_method:
-            _parent(stated, at)[at[-1]], value, pinned = then, then, True
-        defaults[slashed(at)] = value
-    if pinned:
+    stated = checked.plan.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    unstated = dict(_unstated(checked))
+    kept = {
+        at: then
+        for at, value in unstated.items()
+        if (then := earlier.defaults.get(slashed(at))) not in (None, value) and _same_method(earlier.plan, stated, at)
+    }
+    for at, then in kept.items():
+        _parent(stated, at)[at[-1]] = then
+    if kept:
         checked = check_plan(replace(checked.source, content=stated), checked.folder, checked.registry)
-    return checked, replace(freeze(checked), defaults=defaults)
+    return checked, replace(freeze(checked), defaults={slashed(at): value for at, value in (unstated | kept).items()})
+
+
+def _same_method(old: Tree, new: Tree, at: Location) -> bool:
+    """One method's default says nothing of another's."""
+    return at[0] != "analyses" or bool(find(old, (*at[:2], "method")) == find(new, (*at[:2], "method")))
 
 
 def slashed(at: Location) -> str:

@@ -1,6 +1,5 @@
 """Turn a run into the files of its output folder."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,8 +12,9 @@ from prespec.engine.audit.data_files import DataEntry, frame_entry
 from prespec.engine.audit.environment import requirements, software
 from prespec.engine.audit.formats import json_bytes
 from prespec.engine.audit.plan_text import resolved_text, written_text
-from prespec.engine.audit.publishing import Files, publish
+from prespec.engine.audit.publishing import Files, content_hash, publish
 from prespec.engine.pipeline import Run
+from prespec.engine.planning import CheckedPlan
 from prespec.engine.report.outputs import output_files
 from prespec.engine.report.spreadsheet import csv_bytes
 from prespec.engine.result import Result
@@ -26,23 +26,30 @@ if TYPE_CHECKING:
 def save_run(run: Run, folder: Path) -> None:
     standing, checked = run.standing, run.standing.checked
     written = written_text(checked).encode("utf-8")
-    plan = layout.PlanEntry(checked.source.name, hashlib.sha256(written).hexdigest(), standing.frozen.fingerprint)
-    used = software(checked.registry)
-    data = _data_entries(run, folder)
-    provenance = layout.Provenance(
-        layout.RUN_FORMAT, plan, data, checked.plan.seed, run.settings, used, standing.frozen
-    )
-    outputs = output_files(run.full_record, asdict(provenance))
-    run.diary.note("Writing the output.")
-    audit = {
+    plan = layout.PlanEntry(checked.source.name, content_hash(written), standing.frozen.fingerprint)
+    data, used = _data_entries(run, folder), software(checked.registry)
+    origin = layout.Provenance(layout.RUN_FORMAT, plan, data, checked.plan.seed, run.settings, used, standing.frozen)
+    reports = output_files(run.full_record, asdict(origin))
+    run.log.note("Writing the output.")
+    files = {
+        layout.RESULTS: json_bytes(run.full_record),
+        **reports,
+        **exports(run),
         layout.WRITTEN_PLAN: written,
-        layout.RESOLVED_PLAN: resolved_text(checked, standing.frozen.plan).encode("utf-8"),
+        **restatements(checked, origin),
         **({layout.LOCK: standing.lock.as_bytes()} if standing.lock else {}),
-        layout.PROVENANCE: json_bytes(asdict(provenance)),
-        layout.REQUIREMENTS: requirements(used).encode("utf-8"),
-        layout.LOG: "".join(f"{line}\n" for line in run.diary.lines).encode("utf-8"),
+        layout.PROVENANCE: json_bytes(asdict(origin)),
+        layout.LOG: "".join(f"{line}\n" for line in run.log.lines).encode("utf-8"),
     }
-    publish(folder, {layout.RESULTS: json_bytes(run.full_record), **outputs, **_exports(run), **audit}, layout.LISTING)
+    publish(folder, files, layout.LISTING)
+
+
+def restatements(checked: CheckedPlan, origin: layout.Provenance) -> Files:
+    """The files that put parts of audit/run.json in a form that can be run."""
+    return {
+        layout.RESOLVED_PLAN: resolved_text(checked, origin.frozen.plan).encode("utf-8"),
+        layout.REQUIREMENTS: requirements(origin.software).encode("utf-8"),
+    }
 
 
 def _data_entries(run: Run, folder: Path) -> list[DataEntry]:
@@ -52,7 +59,7 @@ def _data_entries(run: Run, folder: Path) -> list[DataEntry]:
     return [file.entry(run.inputs[0].path.parent if index else folder) for index, file in enumerate(run.inputs)]
 
 
-def _exports(run: Run) -> Files:
+def exports(run: Run) -> Files:
     """A draft's or a rehearsal's tables say so in their names. Names that differ only in letter case are numbered."""
     rehearsal = run.settings.rehearsal()
     prefix = "draft-" * run.settings.quick + (f"{rehearsal['kind']}-" if rehearsal else "")

@@ -1,10 +1,9 @@
 """What the command line adds to a plan. It is recorded, so that `verify` can do the same again."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from prespec.spec_schema.problems import Problem, listed
+from prespec.spec_schema.problems import Problem, Refusal, listed
 
 SYNTHETIC_ROWS = 1_000
 FEWEST_SYNTHETIC_ROWS, MOST_SYNTHETIC_ROWS = 20, 5_000_000
@@ -17,13 +16,14 @@ class Settings:
     blind: tuple[str, ...] = ()
     synthetic_rows: int | None = None
 
-    def problems(self, *, has_data: bool) -> Iterator[Problem]:
+    def check(self, *, has_data: bool) -> None:
         if self.synthetic_rows is None:
             return
         if has_data or self.blind:
-            yield Problem("A synthetic run reads no data, so there is none to name or to blind.", "Choose one of them.")
+            message = "A synthetic run reads no data, so there is none to name or to blind."
+            raise Refusal(Problem(message, "Choose one of them."))
         if not FEWEST_SYNTHETIC_ROWS <= self.synthetic_rows <= MOST_SYNTHETIC_ROWS:
-            yield Problem(f"Synthetic data have from {FEWEST_SYNTHETIC_ROWS} to {MOST_SYNTHETIC_ROWS:,} rows.")
+            raise Refusal(Problem(f"Synthetic data have from {FEWEST_SYNTHETIC_ROWS} to {MOST_SYNTHETIC_ROWS:,} rows."))
 
     def rehearsal(self) -> dict[str, Any] | None:
         """How the outputs are marked, if the run is not the real one."""

@@ -19,12 +19,12 @@ from prespec.spec_schema.problems import Problem, Refusal
 class Standing:
     checked: CheckedPlan
     lock: Lock | None = None
-    pinned: Frozen | None = None
-    """The plan's frozen form, where earlier defaults were kept."""
+    frozen_earlier: Frozen | None = None
+    """The plan's frozen form under the defaults of its lock, or of the run that is verified."""
 
     @cached_property
     def frozen(self) -> Frozen:
-        return self.pinned or freeze(self.checked)
+        return self.frozen_earlier or freeze(self.checked)
 
     @cached_property
     def _reach(self) -> Reach:

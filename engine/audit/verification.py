@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from prespec.engine.audit import folder as layout
+from prespec.engine.audit.alterations import added_files, unlike
 from prespec.engine.audit.changes import changes_between
 from prespec.engine.audit.comparison import Difference, beyond_rounding, finding_differences
 from prespec.engine.audit.data_files import FRAME, DataEntry, frame_entry
@@ -15,12 +16,14 @@ from prespec.engine.audit.lock import read_lock
 from prespec.engine.audit.publishing import EARLIER, file_hash
 from prespec.engine.audit.refit import Refit, refits
 from prespec.engine.audit.resolution import with_defaults_of
+from prespec.engine.audit.saving import exports, restatements
 from prespec.engine.audit.standing import Standing
 from prespec.engine.executor import Executor
 from prespec.engine.loading import Data
-from prespec.engine.pipeline import execute
+from prespec.engine.pipeline import Run, execute
 from prespec.engine.planning import load_plan
 from prespec.engine.registry import installed
+from prespec.engine.report.outputs import output_files
 from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:
@@ -33,6 +36,10 @@ Verdict = Literal["identical", "within tolerance", "different", "cannot run"]
 class Verification:
     altered: dict[str, str]
     """The folder's files that are "edited" or "missing"."""
+    added: list[str]
+    """Files that are not the run's, and so are not checked."""
+    reports_remade: bool = False
+    """Whether the reports were also compared with a fresh rendering, which finds an edit whose hash was mended."""
     verdict: Verdict = "cannot run"
     """On the results of running again, against those in the folder."""
     changed: dict[str, list[str]] = field(default_factory=dict)
@@ -56,42 +63,58 @@ class Verification:
 def verify_folder(folder: Path, given: "Path | pd.DataFrame | None", executor: Executor) -> Verification:
     """Nothing in the folder is changed."""
     layout.require_run(folder)
-    found = Verification(layout.altered_files(folder))
+    found = Verification(layout.altered_files(folder), added_files(folder))
     try:
         stored = layout.read_run(folder)
         if layout.PROVENANCE in found.altered:
             raise Refusal(Problem(f"{layout.PROVENANCE} no longer says how the run was made.", "Restore it."))
-        found.changed["software"] = software_changes(stored.details.software, software(installed()))
-        standing = _recorded_plan(folder, stored.details, found)
-        data = _recorded_data(folder, stored.details, given, standing, found)
-        run = execute(standing, data, stored.details.settings, executor)
+        found.changed["software"] = software_changes(stored.origin.software, software(installed()))
+        standing = _recorded_plan(folder, stored.origin, found)
+        data = _recorded_data(folder, stored.origin, given, standing, found)
+        run = execute(standing, data, stored.origin.settings, executor)
     except NewerFormat:
         raise
     except Refusal as refusal:
         found.obstacle = str(refusal)
         return found
     record = json.loads(json.dumps(run.full_record)) | {"templates": stored.record.get("templates")}
-    try:
-        found.differences = _differences(stored.record, record, same_software=not found.changed["software"])
-        found.refits = [] if found.changed["plan"] or found.changed.get("data") else list(refits(run, stored.record))
-    except (LookupError, TypeError, AttributeError):  # results.json was edited out of shape
-        found.differences = list(beyond_rounding(stored.record, record))
+    found.differences = _differences(stored.record, record, same_software=not found.changed["software"])
     same = stored.record == record
     found.verdict = "identical" if same else "different" if found.differences else "within tolerance"
+    if not (found.changed["plan"] or found.changed.get("data")):
+        found.refits = list(refits(run, stored.record))
+    if not (found.changed["plan"] or found.changed["software"] or found.differences or layout.RESULTS in found.altered):
+        _make_files_again(folder, stored, run, found)
     return found
 
 
 def _differences(was: dict[str, Any], now: dict[str, Any], *, same_software: bool) -> list[Difference]:
     """Differences in the findings come first, since a reader is shown only a few."""
-    findings = list(finding_differences(was, now))
+    try:
+        findings = list(finding_differences(was, now))
+    except (LookupError, TypeError, AttributeError):  # results.json was edited out of shape
+        return list(beyond_rounding(was, now))
     return findings or (list(beyond_rounding(was, now)) if same_software else [])
+
+
+def _make_files_again(folder: Path, stored: layout.StoredRun, run: Run, found: Verification) -> None:
+    """`prespec report` may have given the report another title or template, so a difference is then no fault."""
+    remade = dict(restatements(run.standing.checked, stored.origin))
+    if found.verdict == "identical" and found.changed.get("data") == []:
+        remade |= exports(run)
+    found.altered |= unlike(folder, remade)
+    reports = dict(unlike(folder, output_files(stored.record, stored.provenance)))
+    found.reports_remade = not (reports and (folder / layout.RENDERED_AGAIN).is_file())
+    if found.reports_remade:
+        found.altered |= reports
 
 
 def _recorded_plan(folder: Path, recorded: layout.Provenance, found: Verification) -> Standing:
     """The folder's copy of the plan, under the defaults of the day on which it was run."""
-    if layout.WRITTEN_PLAN in found.altered:
+    written = folder / layout.WRITTEN_PLAN
+    if not written.is_file() or file_hash(written) != recorded.plan.sha256:
         found.changed["plan"] = [f"{layout.WRITTEN_PLAN} is not the text that was run."]
-    checked, frozen = with_defaults_of(recorded.frozen, load_plan(folder / layout.WRITTEN_PLAN))
+    checked, frozen = with_defaults_of(recorded.frozen, load_plan(written))
     found.changed.setdefault("plan", [])
     for change in changes_between(recorded.frozen, frozen):
         found.changed["software" if change.by_software else "plan"].append(change.text)

@@ -67,6 +67,10 @@ def verify(
 def _account(found: "Verification") -> Iterator[str]:
     yield f"Files: {'altered' if found.altered else 'as the run left them'}."
     yield from (f"    {name} is {state}." for name, state in found.altered.items())
+    if found.added:
+        yield f"    Not the run's, and so not checked: {listed(found.added)}."
+    if not (found.reports_remade or found.found_difference):
+        yield "    The reports were checked by their hashes alone, not against a fresh rendering."
     for what in ("plan", "data", "software"):
         changes = found.changed.get(what)
         yield f"{what.capitalize()}: {'not compared' if changes is None else 'changed' if changes else 'the same'}."
@@ -77,7 +81,8 @@ def _account(found: "Verification") -> Iterator[str]:
         yield f"    There are {more:,} more differences."
     for refit in found.refits:
         outcome = "agrees" if refit.agrees else "disagrees"
-        yield f"Refit of '{refit.analysis}' with statsmodels: {outcome} (largest relative gap {refit.gap:.0e})."
+        gap = f"largest relative gap {refit.gap:.0e}{'' if refit.weights_rebuilt else '; weights taken as given'}"
+        yield f"Refit of '{refit.analysis}' with statsmodels: {outcome} ({gap})."
 
 
 def validate_install(out: OutFolder = Path("qualification"), workers: Workers = None) -> None:
