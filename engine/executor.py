@@ -80,7 +80,9 @@ def executor_for(workers: int | None, scheduler: str | None, progress: bool) -> 
     try:
         from prespec.engine.cluster import connected
     except ModuleNotFoundError:
-        raise Refusal(Problem("--scheduler needs Dask.", 'Install it with: pip install "prespec[dask]"')) from None
+        raise Refusal(
+            Problem("--scheduler needs Dask.", 'In the prespec repository, run: pip install ".[dask]"')
+        ) from None
     with connected(scheduler):
         return OnCluster(progress=progress, scheduler=scheduler)
 

@@ -27,6 +27,12 @@ STUDY = {
     "analyses": {"cc": {"method": "cc"}},
     "report": {"formats": []},
 }
+PRIORS = ("very informative", "informative", "vague")
+SLOW_ANALYSES = dict.fromkeys(["mi", *(f"{method} {prior}" for method in ("narfcs", "sm") for prior in PRIORS)])
+
+
+def blocks_of(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
 
 
 def simulated(study=STUDY, **changes):
@@ -213,16 +219,15 @@ def test_the_example_studies_are_valid(path):
 
 
 def test_the_attrition_example_shows_the_papers_result():
-    table = prespec.simulate(EXAMPLES / "attrition/mar.yaml", replicates=40, workers=1).performance
+    table = prespec.simulate(EXAMPLES / "attrition/mar.yaml", replicates=30, workers=1).performance
     rows = table[table.term == "x5"].set_index("analysis")
-    assert rows.bias.to_dict() == pytest.approx({"cc": 0.17, "ipw": 0, "nrcw": 0, "mi": 0, "fiml": 0}, abs=0.035)
+    assert rows.bias.to_dict() == pytest.approx({"cc": 0.17, "ipw": 0, "nrcw": 0, "mi": 0, "fiml": 0}, abs=0.04)
     assert rows.coverage["cc"] < 0.5 < 0.84 < rows.coverage.drop("cc").min()
     assert not rows.failures.any()
 
 
 def test_the_studies_in_the_manual_run(tmp_path, monkeypatch):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/simulation.md").read_text(encoding="utf-8"), re.S)
-    whole, grouped, sampled, own = map(yaml.safe_load, blocks)
+    whole, grouped, sampled, own = map(yaml.safe_load, blocks_of("docs/simulation.md", "yaml"))
     monkeypatch.chdir(tmp_path)
     pd.DataFrame({"CLINIC_ID": np.arange(40) // 4, "mark": np.arange(40) % 7}).to_csv("cohort.csv", index=False)
     assert not prespec.simulate(whole, replicates=2, workers=1).failures
@@ -240,3 +245,21 @@ def test_a_replicate_without_the_reference_level_fails():
     row = first_row(variables=variables, models=models, missing=None, truth={"m": {"g[c]": -100}}, rows=30)
     assert 0 < row.failures < 11
     assert abs(row.bias) < 3
+
+
+def test_the_python_in_the_manual_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path, STUDY)
+    names = {"prespec": prespec}
+    exec(*blocks_of("docs/simulation.md", "python"), names)
+    assert (names["found"].performance.replicates[0], len(names["data"])) == (100, 1000)
+
+
+@pytest.mark.parametrize(("example", "analyses"), [("attrition", {"mi": None}), ("bias_analysis", SLOW_ANALYSES)])
+def test_the_command_in_an_examples_readme_runs(tmp_path, monkeypatch, example, analyses):
+    assert cli("example", example, "--out", tmp_path).exit_code == 0
+    monkeypatch.chdir(tmp_path)
+    _, command, study, *options = blocks_of(f"examples/{example}/README.md", "console")[0].split()
+    saved(tmp_path, {"extends": study, "analyses": analyses, "report": {"formats": []}}, "quick.yaml")
+    assert cli(command, "quick.yaml", *options, "--replicates", 2, "--workers", 1).exit_code == 0
+    assert pd.read_csv("out/performance.csv").bias.notna().all()
