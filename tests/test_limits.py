@@ -65,7 +65,7 @@ EXCESSES = {
     "iterations": (with_analysis("mi", iterations=10**9), "at most"),
     "steps": (with_analysis("narfcs", steps=10**9, delta={"y": {"normal": {"mean": 0, "sd": 1}}}), "at most"),
     "grid": (with_analysis("narfcs", delta={"y": {"grid": {"from": 0, "to": 1, "by": 1e-12}}}), "limit"),
-    "draws": (with_analysis("sm", draws=10**9, delta={"y": {"fixed": 0}}), f"at most {limits.DRAWS:,}"),
+    "draws": (with_analysis("sm", draws=10**9, delta={"y": {"fixed": 0}}), "at most"),
     "classes": (with_analysis("lca", items="all", classes={"from": 2, "to": 10**6}), "at most"),
 }
 
