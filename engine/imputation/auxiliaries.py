@@ -38,10 +38,4 @@ def select_auxiliaries(task: Task[Any], rows: Mask) -> dict[str, Selection]:
 
 def chosen_terms(task: Task[Any], selections: dict[str, Selection]) -> TermList:
     """The chosen terms, and a step at each of a tree's cut points in a numeric variable."""
-    terms = TermList()
-    for selection in selections.values():
-        terms += selection.terms
-        for name, cuts in selection.cuts.items():
-            for cut in () if task.study.codebook.variables[name].level_names else cuts:
-                terms += TermList.parse(f"I({name} >= {float(cut)!r})")
-    return terms
+    return TermList.of(term for chosen in selections.values() for term in chosen.terms + chosen.steps(task.study))

@@ -13,7 +13,7 @@ from prespec.plugins.narfcs.steps import run_steps
 
 CHECKED_CHAINS = 20
 """Under a random delta, this many chains at its centre show whether the sweeps suffice."""
-_ROOT_EVALUATIONS = 30
+_ROOT_EVALUATIONS = 15
 
 
 def analyse(task: Task[NarfcsOptions]) -> Result:

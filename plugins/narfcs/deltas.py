@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +25,8 @@ from prespec.plugins.narfcs.wording import scale_of
 
 CALIBRATION_IMPUTATIONS = 50
 _CALIBRATION_ROUNDS = 3
+_KNOT_SPACING = 0.25
+"""The overall mean is found at multiples of this share of a moderate delta, and interpolated: to 0.01 in log odds."""
 
 
 @dataclass(frozen=True)
@@ -100,14 +103,17 @@ def _calibrate(imputation: Imputation, deltas: Sequence[Delta], position: int) -
     task, delta, summariser = imputation.task, deltas[position], Summariser(imputation)
     units, centres = units_of(imputation.count(CALIBRATION_IMPUTATIONS)), [other.centre for other in deltas]
 
-    def overall_mean(value: float) -> float:
-        shared = (
-            imputation.job,
-            summariser,
-            task.options.iterations,
-            [*centres[:position], value, *centres[position + 1 :]],
+    @cache
+    def at_knot(knot: int) -> float:
+        values = [*centres[:position], knot * _KNOT_SPACING * delta.scale, *centres[position + 1 :]]
+        means = task.map(
+            _implied_means, (imputation.job, summariser, task.options.iterations, values), units, "calibrating"
         )
-        return float(np.concatenate(list(task.map(_implied_means, shared, units, "calibrating")))[:, position].mean())
+        return float(np.concatenate(list(means))[:, position].mean())
+
+    def overall_mean(value: float) -> float:
+        knot, share = divmod(round(value / delta.scale / _KNOT_SPACING, 9), 1)
+        return (1 - share) * at_knot(int(knot)) + (share and share * at_knot(int(knot) + 1))
 
     assert delta.prior.calibrate
     at = ("analyses", task.request.name, "delta", delta.variable)

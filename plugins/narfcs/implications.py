@@ -30,7 +30,7 @@ class Implications:
         implied = {"observed": observed, "imputed": imputed, "difference": imputed - observed, "overall": overall}
         if steps:
             shares = [(1 - self.confidence) / 2, (1 + self.confidence) / 2]
-            implied["overall_lower"], implied["overall_upper"] = np.nanquantile(steps.implied[:, position, 0], shares)
+            implied["overall_lower"], implied["overall_upper"] = np.quantile(steps.implied[:, position, 0], shares)
         return implied
 
     def table(self, run: Run, steps: Steps | None, at_zero: Run) -> Table:

@@ -20,7 +20,8 @@ from prespec.engine.api import (
     model_in_words,
     variance_in_words,
 )
-from prespec.engine.api.priors import grid_report, prior_in_words
+from prespec.engine.api.numeric import Floats
+from prespec.engine.api.priors import KAWABATA, grid_report, prior_in_words
 from prespec.engine.api.sampler import (
     POOLING_REFERENCES,
     Imputation,
@@ -31,21 +32,17 @@ from prespec.engine.api.sampler import (
 )
 from prespec.plugins.narfcs.deltas import Delta
 from prespec.plugins.narfcs.implications import Implications
-from prespec.plugins.narfcs.steps import DESCRIBED_STEPS, Steps
+from prespec.plugins.narfcs.steps import Steps
 from prespec.plugins.narfcs.wording import consequence, delta_name, meaning
 
 _NARFCS = (
     "Tompsett DM, Leacy F, Moreno-Betancur M, Heron J, White IR. On the use of the not-at-random fully conditional "
     "specification (NARFCS) procedure in practice. Statistics in Medicine 2018;37:2338-2353."
 )
-_MONTE_CARLO = (
-    "Kawabata E, Major-Smith D, Clayton GL, et al. Accounting for bias due to outcome data missing not at random: "
-    "comparison and illustration of two approaches to probabilistic bias analysis: a simulation study. medRxiv 2024."
-)
 _AUXILIARIES = (
     "The imputation models hold auxiliaries. If delta is wrong, auxiliaries can amplify the bias, "
     "even where they would "
-    "reduce it under missing at random (Kawabata et al.). An analysis without them shows how much they matter."
+    "reduce it under missing at random (Kawabata et al. 2024). An analysis without them shows how much they matter."
 )
 _BANDS = 10
 _MOST_PANELS = 6
@@ -91,13 +88,13 @@ def narfcs_result(
             point["overall"] = outcome.run.implied[:, 0]
     blocks.append(_zero_table(unshifted))
     if steps:
-        errors = steps.monte_carlo_errors(len(main.findings.estimates), imputation.task.confidence)
+        errors = steps.monte_carlo_errors(imputation.task.confidence)
         blocks += [_against_delta(imputation, deltas, main.findings, steps), _error_table(main.findings, steps, errors)]
         details |= _step_details(imputation, steps, errors)
     return replace(
         base,
         methods=" ".join([base.methods, _methods(imputation, deltas, main)]),
-        references=[*base.references, _NARFCS, _MONTE_CARLO, *POOLING_REFERENCES],
+        references=[*base.references, _NARFCS, KAWABATA, *POOLING_REFERENCES],
         blocks=[*blocks, *[Paragraph(_AUXILIARIES)] * bool(imputation.scope.auxiliary), *base.blocks],
         warnings=[*base.warnings, *_warnings(imputation, deltas, steps)],
         headline=headline,
@@ -123,53 +120,61 @@ def _methods(imputation: Imputation, deltas: Sequence[Delta], main: Outcome) -> 
         )
     if not main.steps:
         return text + pooling_in_words(imputation, main.run)
-    times, count = request.options.imputations or 1, len(main.steps.draws) + len(main.steps.failures)
+    times, count = request.options.imputations or 1, len(main.steps.coefficients) + len(main.steps.failures)
     imputed = "imputed once" if times == 1 else f"imputed {times} times"
     pooled = "" if times == 1 else ", pooled by Rubin's (1987) rules"
     text += (
         f"In each of {count:,} steps we drew delta, {imputed}, fitted {model_in_words(request)}{pooled}, and added "
-        f"{'t-distributed' if request.plan.design else 'normal'} sampling error (Kawabata et al.). "
+        f"{'t-distributed' if request.plan.design else 'normal'} sampling error (Kawabata et al. 2024). "
         f"{variance_in_words(request.plan, design_based=main.run.pooled.design_based)} "
         "We report the median, standard deviation and percentiles of the steps."
     )
-    described = count > DESCRIBED_STEPS
-    return text + f" Standardised results and implied means come from the first {DESCRIBED_STEPS:,} steps." * described
+    if (described := len(main.steps.implied)) < len(main.steps.deltas):
+        text += f" Standardised results and implied means come from {described:,} steps spread evenly over the prior."
+    return text
+
+
+def _shown_as(findings: Findings) -> str:
+    return (findings.ratio or "estimate").capitalize()
+
+
+def _as_shown(findings: Findings, values: Floats) -> Floats:
+    return np.exp(np.minimum(values, 700)) if findings.ratio else values
 
 
 def _zero_table(findings: Findings) -> Table:
-    ratio = findings.ratio
-
-    def shown(value: float | None) -> float | None:
-        return float(np.exp(min(value, 700))) if ratio and value is not None else value
-
+    focus = [estimate for estimate in findings.estimates if estimate.term in findings.focus]
+    shown = _as_shown(findings, np.array([(each.estimate, each.lower, each.upper) for each in focus], dtype=float))
     return Table(
         "The result with every delta at 0.",
-        [
-            Column("Term"),
-            *(Column(title, "number") for title in ((ratio or "estimate").capitalize(), "Lower", "Upper")),
-        ],
-        [
-            (findings.labels[e.term], shown(e.estimate), shown(e.lower), shown(e.upper))
-            for e in findings.estimates
-            if e.term in findings.focus
-        ],
+        [Column("Term"), *(Column(title, "number") for title in (_shown_as(findings), "Lower", "Upper"))],
+        [(findings.labels[each.term], *row) for each, row in zip(focus, shown.tolist(), strict=True)],
         "It can differ from ordinary multiple imputation: missingness indicators may predict, and a "
         "shifted variable has a parametric imputer.",
     )
 
 
 def _against_delta(imputation: Imputation, deltas: Sequence[Delta], findings: Findings, steps: Steps) -> Figure:
-    task, panels = imputation.task, []
+    task, panels, is_ratio = imputation.task, [], findings.ratio is not None
     shares = [0.5, (1 - task.confidence) / 2, (1 + task.confidence) / 2]
     for term in findings.focus:
-        draws = steps.draws[:, task.model.names.index(term)]
+        draws = _as_shown(findings, steps.coefficients[:, task.model.names.index(term)])
         for delta, drawn in zip(deltas, steps.deltas.T, strict=True):
             if delta.distribution:
                 bands = np.array_split(drawn.argsort(), _BANDS)
                 middle, lower, upper = np.transpose([np.quantile(draws[band], shares) for band in bands]).tolist()
                 series = Series("line", [float(np.median(drawn[band])) for band in bands], middle, "", lower, upper)
                 axis = f"Delta for {delta_name(task.request, delta.variable, delta.prior)}"
-                panels.append(Panel(axis, "Coefficient", [series], findings.labels[term], y_marks=[0]))
+                panels.append(
+                    Panel(
+                        axis,
+                        _shown_as(findings),
+                        [series],
+                        findings.labels[term],
+                        y_marks=[int(is_ratio)],
+                        log_y=is_ratio,
+                    )
+                )
     cut = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
     return Figure(
         f"The median and percentile limits of the steps in each tenth of the prior. The data do not update delta.{cut}",
@@ -178,10 +183,10 @@ def _against_delta(imputation: Imputation, deltas: Sequence[Delta], findings: Fi
     )
 
 
-def _error_table(findings: Findings, steps: Steps, errors: dict[str, Any]) -> Table:
+def _error_table(findings: Findings, steps: Steps, errors: dict[str, Floats]) -> Table:
     titles = {"estimate": "Median", "se": "Standard deviation", "lower": "Lower limit", "upper": "Upper limit"}
     return Table(
-        f"Monte Carlo error of each summary of the {len(steps.draws):,} steps.",
+        f"Monte Carlo error of each summary of the {len(steps.coefficients):,} steps.",
         [Column("Term"), *(Column(title, "number") for title in titles.values())],
         [
             (findings.labels[e.term], *(float(errors[key][j]) for key in titles))
@@ -191,14 +196,14 @@ def _error_table(findings: Findings, steps: Steps, errors: dict[str, Any]) -> Ta
     )
 
 
-def _step_details(imputation: Imputation, steps: Steps, errors: dict[str, Any]) -> dict[str, Any]:
+def _step_details(imputation: Imputation, steps: Steps, errors: dict[str, Floats]) -> dict[str, Any]:
     names = imputation.task.model.recipe.names
     by_term = {
         "monte_carlo_error" + ("" if key == "estimate" else f"_of_{key}"): dict(zip(names, values, strict=True))
         for key, values in errors.items()
     }
     return {
-        "steps": len(steps.draws),
+        "steps": len(steps.coefficients),
         "failed_steps": len(steps.failures),
         "imputations": imputation.task.options.imputations or 1,
         **by_term,

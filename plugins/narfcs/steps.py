@@ -3,42 +3,44 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from prespec.engine.api import AnalysisFailure, Findings
-from prespec.engine.api.numeric import Codes, Floats, Model
+from prespec.engine.api.numeric import Codes, Floats, Mask, Model
 from prespec.engine.api.priors import estimates_of_draws
 from prespec.engine.api.sampler import STEPS, Imputation, Job, Pooler, Summariser, Workspace, units_of
 from prespec.plugins.narfcs.deltas import Delta
 
-DESCRIBED_STEPS = 1_000
-"""Standardised results and implied means, which cost more than a step, come from this many steps."""
 QUICK_STEPS = 200
 TOLERATED_FAILURES = 0.01
+DESCRIBED_STEPS, DESCRIBED_STEPS_IF_LARGE, LARGE_ROWS = 1_000, 250, 20_000
+"""Standardised results and implied means cost more than a step. They come from this many, spread evenly over delta."""
 
 
 @dataclass(frozen=True)
 class Steps:
-    """One row a step. A step that failed is left out; what a step did not work out is NaN."""
+    """The draws, with sampling error. A step that failed is left out."""
 
     deltas: Floats
-    draws: Floats
-    """The model's values, with sampling error."""
+    coefficients: Floats
+    """One row a step, like `deltas`."""
+    margins: Floats
+    """Several rows for each described step."""
     implied: Floats
+    """One row a described step."""
     failures: Sequence[str]
     events: Counter[tuple[str, str]]
 
     def findings(self, model: Model, confidence: float) -> Findings:
-        count = len(model.recipe.names)
-        coefficients = estimates_of_draws(model.names[:count], self.draws[:, :count], confidence)
-        margins = self.draws[~np.isnan(self.implied[:, 0, 0]), count:]
-        return model.findings([*coefficients, *estimates_of_draws(model.names[count:], margins, confidence)])
+        coefficients = estimates_of_draws(model.recipe.names, self.coefficients, confidence)
+        return model.findings([*coefficients, *estimates_of_draws(model.margins.names, self.margins, confidence)])
 
-    def monte_carlo_errors(self, count: int, confidence: float) -> dict[str, Floats]:
-        """For the first coefficients. A quantile's is from the order statistics around it; the SD's, from kurtosis."""
-        draws, steps = self.draws[:, :count], len(self.draws)
-        errors = {}
+    def monte_carlo_errors(self, confidence: float) -> dict[str, Floats]:
+        """A quantile's is from the order statistics around it, and the standard deviation's from the kurtosis."""
+        draws, steps, errors = self.coefficients, len(self.coefficients), {}
         for key, share in {"estimate": 0.5, "lower": (1 - confidence) / 2, "upper": (1 + confidence) / 2}.items():
             reach = 2 * np.sqrt(share * (1 - share) / steps)
             low, high = np.quantile(draws, np.clip([share - reach, share + reach], 0, 1), axis=0)
@@ -47,71 +49,89 @@ class Steps:
         return errors | {"se": squares.std(axis=0) / np.sqrt(4 * steps * np.maximum(squares.mean(axis=0), 1e-300))}
 
 
-@dataclass(frozen=True)
-class _Work:
+class _Work(NamedTuple):
     job: Job
     summariser: Summariser
     sweeps: int
     imputations: int
 
 
+class _Unit(NamedTuple):
+    numbers: Codes
+    deltas: Floats
+    described: Mask
+
+
+class _Fitted(NamedTuple):
+    """What a step did not work out is NaN."""
+
+    fits: Floats
+    """By step: the model's values, their standard errors, and their degrees of freedom."""
+    implied: Floats
+    failures: list[str]
+    events: Counter[tuple[str, str]]
+
+
 def run_steps(imputation: Imputation, deltas: Sequence[Delta], point: Sequence[float], sweeps: int) -> Steps:
     """The deltas that are not random stay at `point`. Every point gets the same random numbers."""
     task = imputation.task
     count, rng = min(task.options.steps, QUICK_STEPS) if task.quick else task.options.steps, task.rng(STEPS)
-    drawn = np.column_stack(
-        [
-            d.distribution.draw(rng, count) if d.distribution else np.full(count, value)
-            for d, value in zip(deltas, point, strict=True)
-        ]
-    )
-    work = _Work(imputation.job, Summariser(imputation), sweeps, task.options.imputations or 1)
+    columns = [
+        d.distribution.draw(rng, count) if d.distribution else np.full(count, at)
+        for d, at in zip(deltas, point, strict=True)
+    ]
     # Steps are independent, so they can run in order of delta, where each fit starts close to its answer.
-    order = drawn[:, next(j for j, delta in enumerate(deltas) if delta.distribution)].argsort()
-    units = [(order[unit], drawn[order[unit]]) for unit in units_of(count)]
+    first_random = next(column for delta, column in zip(deltas, columns, strict=True) if delta.distribution)
+    drawn = np.column_stack(columns)[first_random.argsort()]
+    stride = -(-count // (DESCRIBED_STEPS_IF_LARGE if task.study.rows > LARGE_ROWS else DESCRIBED_STEPS))
+    described = np.arange(count) % stride == stride // 2
+    work = _Work(imputation.job, Summariser(imputation), sweeps, task.options.imputations or 1)
+    units = [_Unit(np.array(unit), drawn[unit], described[unit]) for unit in units_of(count)]
     parts = list(task.map(_run_unit, work, units, "drawing delta"))
+
     failures = [failure for part in parts for failure in part.failures]
     if len(failures) > TOLERATED_FAILURES * count:
         raise AnalysisFailure(f"{len(failures):,} of {count:,} steps failed. The first: {failures[0]}")
+    fits, implied = np.concatenate([part.fits for part in parts]), np.concatenate([part.implied for part in parts])
+    done, width, use_t = ~np.isnan(fits[:, 0, 0]), len(task.model.recipe.names), task.study.design.declared
+    coefficients = _with_sampling_error(fits[done, :, :width], rng, use_t)
+    margins = _with_sampling_error(fits[done & described, :, width:].repeat(stride, axis=0), rng, use_t)
     return Steps(
-        np.concatenate([part.deltas for part in parts]),
-        np.concatenate([part.draws for part in parts]),
-        np.concatenate([part.implied for part in parts]),
+        drawn[done],
+        coefficients,
+        margins,
+        implied[done & described],
         failures,
         sum((part.events for part in parts), Counter()),
     )
 
 
-def _run_unit(work: _Work, unit: tuple[Codes, Floats]) -> Steps:
-    (steps, deltas), workspace = unit, Workspace(work.job)
-    draws = np.full((len(steps), len(work.job.analysis.model.names)), np.nan)
-    implied, done, failures = np.full((*deltas.shape, 2), np.nan), np.ones(len(steps), dtype=bool), []
-    for row, step in enumerate(steps.tolist()):
-        try:
-            drawn, implied[row] = _step(work, workspace, step, deltas[row].tolist())
-            draws[row, : len(drawn)] = drawn
-        except AnalysisFailure as failure:
-            done[row] = False
-            failures.append(str(failure))
-    return Steps(deltas[done], draws[done], implied[done], failures, workspace.events)
-
-
-def _step(work: _Work, workspace: Workspace, step: int, deltas: list[float]) -> tuple[Floats, Floats | float]:
-    job, pooler, implied = work.job, Pooler(), []
-    rng = job.streams.rng(STEPS, step)
-    for _ in range(work.imputations):
-        workspace.impute(rng, work.sweeps, deltas)
-        if step < DESCRIBED_STEPS:
-            columns = workspace.completed()
-            pooler.add(job.analysis(columns, job.start))
-            implied.append(work.summariser.implied(columns))
-        else:
-            pooler.add(workspace.coefficients())
-    pooled = pooler.pooled()
-    if not job.analysis.design.declared:
-        errors = rng.standard_normal(len(pooled.values))
-    elif pooled.complete_df > 0:
-        errors = rng.standard_t(np.nan_to_num(pooled.df, nan=pooled.complete_df))
-    else:
+def _with_sampling_error(fits: Floats, rng: Generator, use_t: bool) -> Floats:
+    values, se, df = fits.transpose(1, 0, 2)
+    if use_t and (df <= 0).any():
         raise AnalysisFailure("The design leaves no degrees of freedom, so sampling error cannot be drawn.")
-    return pooled.values + pooled.se * errors, np.mean(implied, axis=0) if implied else np.nan
+    draws: Floats = values + se * (rng.standard_t(np.nan_to_num(df, nan=1)) if use_t else rng.standard_normal(df.shape))
+    return draws
+
+
+def _run_unit(work: _Work, unit: _Unit) -> _Fitted:
+    job, workspace, failures = work.job, Workspace(work.job), []
+    fits = np.full((len(unit.numbers), 3, len(job.analysis.model.names)), np.nan)
+    implied = np.zeros((*unit.deltas.shape, 2))
+    for row, number in enumerate(unit.numbers.tolist()):
+        rng, pooler = job.streams.rng(STEPS, number), Pooler()
+        try:
+            for _ in range(work.imputations):
+                workspace.impute(rng, work.sweeps, unit.deltas[row].tolist())
+                if unit.described[row]:
+                    columns = workspace.completed()
+                    pooler.add(job.analysis(columns, job.start))
+                    implied[row] += work.summariser.implied(columns) / work.imputations
+                else:
+                    pooler.add(workspace.coefficients())
+        except AnalysisFailure as failure:
+            failures.append(str(failure))
+        else:
+            pooled = pooler.pooled()
+            fits[row, :, : len(pooled.within)] = pooled.values, pooled.se, pooled.df
+    return _Fitted(fits, implied, failures, workspace.events)

@@ -60,5 +60,6 @@ def consequence(request: Request[NarfcsOptions], name: str, prior: Prior, delta:
     if scale_of(request, name) == "identity":
         size = f"{abs(delta):.4g} {request.plan.variables[name].unit or 'units'} {way}"
     else:
-        size = f"{way}, by a factor of {exp(min(delta, 700)):.3g}"
-    return f"At {delta:+.4g}, their {quantity} {'are' if quantity.startswith('odds') else 'is'} {size}."
+        size = f"{way}: multiplied by {exp(min(delta, 700)):.3g}"
+    value = f"{delta:+.4g}".replace("-", "−")
+    return f"At {value}, their {quantity} {'are' if quantity.startswith('odds') else 'is'} {size}."

@@ -1,4 +1,4 @@
-"""Logistic regression imputation of a binary variable (Rubin 1987, p. 169)."""
+"""Logistic regression imputation of a binary variable (Rubin 1987)."""
 
 from dataclasses import dataclass
 

@@ -62,8 +62,8 @@ class Donors:
 class ResidualDraws:
     """Candidates for compatible imputation, which must span the conditional distribution as five donors cannot.
 
-    Each is the recipient's mean plus the residual of one of many near donors (Schenker and Taylor 1996), moved to the
-    nearest value that occurs.
+    Each is the recipient's mean plus the residual of one of many near donors (Schenker and Taylor 1996), scaled to the
+    drawn residual variance and moved to the nearest value that occurs.
     """
 
     means: Floats
@@ -88,7 +88,7 @@ class MatchingFitter:
     def conditional(self, rng: Generator, shift: Floats | None) -> Donors | ResidualDraws:
         frame, count, size = self.frame, len(self.frame.donors), self._size
         self.posterior.refit()
-        coefficients, effects, _ = self.posterior.draw(rng)
+        coefficients, effects, sigma = self.posterior.draw(rng)
         donor_means, means = (
             frame.donors_predictor(coefficients, effects),
             frame.linear_predictor(coefficients, effects),
@@ -99,7 +99,8 @@ class MatchingFitter:
         tolerance = _TIE * (ranked[-1] - ranked[0])
         if frame.proposes:
             end = ranked.searchsorted(ranked[start + size - 1] + tolerance, side="right")
-            return ResidualDraws(means, y - ranked, ranked.searchsorted(ranked[start] - tolerance), end, self._values)
+            residuals = (y - ranked) * (sigma / (np.sqrt(np.mean((y - ranked) ** 2)) or 1.0))
+            return ResidualDraws(means, residuals, ranked.searchsorted(ranked[start] - tolerance), end, self._values)
         # Among five, weights of the usual spread would give the donors' mean two thirds of its sampling variance.
         # Chi-squared weights give it all.
         among_five, among_ties = rng.standard_normal(count) ** 2, rng.standard_exponential(count)

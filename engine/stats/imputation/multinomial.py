@@ -1,4 +1,7 @@
-"""Multinomial logistic regression imputation, with one cluster effect for each level but the commonest."""
+"""Multinomial logistic regression imputation, against the commonest level.
+
+In a cluster, every level has an effect of the same variance, so the log odds against that level share its effect.
+"""
 
 import numpy as np
 from numpy.random import Generator
@@ -46,7 +49,7 @@ class MultinomialFitter:
         log_odds = np.zeros((len(self.seen), len(rows)))
         log_odds[self.others] = parameters.reshape(len(self.others), -1) @ x
         if effects is not None and self.frame.clusters is not None:
-            log_odds[self.others] += effects[self.frame.clusters[rows]].T
+            log_odds[self.others] += (effects @ _mixing(len(self.others)))[self.frame.clusters[rows]].T
         return softmax(log_odds)
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
@@ -82,4 +85,12 @@ def _cluster_terms(x: Floats, shares: Floats, residuals: Floats, clusters: Codes
         for other in range(k + 1):
             weights = shares[k] * ((k == other) - shares[other])
             cross[:, k, other] = cross[:, other, k] = group_sums((x * weights).T, clusters, count)
-    return Clusters(group_sums(residuals.T, clusters, count), cross[..., 0], cross.reshape(count, levels, -1), effects)
+    mixing = _mixing(levels)
+    mixed = mixing @ cross.reshape(count, levels, -1)
+    return Clusters(group_sums(residuals.T, clusters, count) @ mixing, mixed[..., :: len(x)] @ mixing, mixed, effects)
+
+
+def _mixing(levels: int) -> Floats:
+    """The symmetric root of (I + 11') / 2, which turns independent effects into those on the log odds."""
+    root: Floats = (np.eye(levels) + (np.sqrt(levels + 1) - 1) / levels) / np.sqrt(2)
+    return root

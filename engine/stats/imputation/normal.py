@@ -1,4 +1,4 @@
-"""Bayesian linear regression imputation (Rubin 1987, p. 167), truncated to the variable's range."""
+"""Bayesian linear regression imputation (Rubin 1987), truncated to the variable's range."""
 
 from dataclasses import dataclass
 

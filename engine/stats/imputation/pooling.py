@@ -9,6 +9,9 @@ from prespec.engine.result import JointTest
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import Inference, f_test
 
+_NEGLIGIBLE = 1e-12
+"""A share of the variance that is mere rounding."""
+
 
 @dataclass(frozen=True)
 class Pooled:
@@ -45,7 +48,8 @@ class Pooled:
     @property
     def share_between(self) -> Floats:
         """The share of the total variance that is due to the missing values: lambda."""
-        return 1 - np.divide(self.within.diagonal(), self.se**2, out=np.ones(len(self.within)), where=self.se > 0)
+        added, total = (1 + 1 / self.count) * self.between.diagonal(), self.total.diagonal()
+        return np.divide(added, total, out=np.zeros(len(total)), where=added > _NEGLIGIBLE * total)
 
     @property
     def df(self) -> Floats:
@@ -86,7 +90,7 @@ class Pooled:
         test = Inference(self.values, (1 + r) * self.within, self.complete_df, self.design_based).joint_test(
             term, columns
         )
-        if test.statistic is None or r < 1e-12:
+        if test.statistic is None or r < _NEGLIGIBLE:
             return test
         t = count * (self.count - 1)
         large = 4 + (t - 4) * (1 + (1 - 2 / t) / r) ** 2 if t > 4 else t * (1 + 1 / count) * (1 + 1 / r) ** 2 / 2

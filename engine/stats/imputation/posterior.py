@@ -21,7 +21,9 @@ from prespec.spec_schema.problems import AnalysisFailure, listed
 
 MODE_ERROR = 0.1
 """The error allowed in the mode, in standard errors."""
-_TRUSTED_REACH = 0.3
+_TRUSTED_REACH = 0.4
+_FIRST_FIT_CARE = 100
+"""The first fit may be the only one, and is made this much more exactly."""
 _LONGEST_REACH = 3.0
 _SAFETY, _FORGETTING = 1.25, 0.8
 _NEWTON_STEPS = 200
@@ -89,7 +91,8 @@ class Posterior:
 
     @property
     def mode(self) -> Floats:
-        return self.anchor + (self._fit or self.refit())[1].step
+        step = (self._fit or self.refit())[1].step
+        return self.anchor + step
 
     def refit(self, force: bool = False) -> tuple[Quadratic, Solution, ClusterVariance | None]:
         """Fit the table as it now stands. With clusters, alternate between the mode and their variance."""
@@ -161,7 +164,7 @@ class Posterior:
             if self.layout.linear:  # The step is exact, but a far anchor would lose digits of the residual variance.
                 last = step if step.slope > quadratic.squares / 2 and attempt < 2 else None
             else:
-                last = self._step_to_take(quadratic, step, last)
+                last = self._step_to_take(step, last)
             if last is None:
                 return quadratic, solution
             self._move(last)
@@ -169,20 +172,17 @@ class Posterior:
             f"The imputation model of '{self.frame.name}' did not converge. Give it fewer predictors."
         )
 
-    def _step_to_take(self, quadratic: Quadratic, step: _Step, last: _Step | None) -> _Step | None:
+    def _step_to_take(self, step: _Step, last: _Step | None) -> _Step | None:
         """None if the step can be trusted without moving the anchor."""
         distance = sqrt(max(step.slope, 0.0))
         if last and last.error_bound:
             self._error_share = min(1.0, max(_FORGETTING * self._error_share, _SAFETY * distance / last.error_bound))
-        moves = abs(step.parameters) * self.extent
-        reach = max(float(moves[moves.argmax()]), distance * sqrt(3 / quadratic.information[0, 0]))
+        moves = step.parameters * self.extent
+        reach = sqrt(moves.dot(moves))
         if step.effects is not None:
             reach = max(reach, float(abs(step.effects).max()))
         if reach > _LONGEST_REACH:
             return step.times(_LONGEST_REACH / reach)
-        bound = distance * reach / 2
-        return (
-            None
-            if reach <= _TRUSTED_REACH and self._error_share * bound <= MODE_ERROR
-            else step._replace(error_bound=bound)
-        )
+        bound, care = distance * reach / 2, 1 if self._fit else _FIRST_FIT_CARE
+        trusted = care * reach <= _TRUSTED_REACH and care * self._error_share * bound <= MODE_ERROR
+        return None if trusted else step._replace(error_bound=bound)

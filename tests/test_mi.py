@@ -1,0 +1,427 @@
+"""Multiple imputation, through plans: the ways in which software of this kind has gone wrong."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from imputation_support import completed, hidden, mi, narfcs, some
+from support import ROOT, column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
+
+import prespec
+from prespec.engine.api.imputation import Imputer
+from prespec.engine.registry import installed
+
+XY = {"x": "continuous", "y": "continuous"}
+XYZ = XY | {"z": "continuous"}
+
+
+def line(rows=400, noise=1.0, seed=1):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": x + noise * rng.normal(size=rows)})
+
+
+def gappy(rows=400, **settings):
+    data = line(rows, **settings)
+    return data.assign(y=hidden(data.y, some(rows, 0.3)), x=hidden(data.x, some(rows, 0.2, 1)))
+
+
+def predictors_of(entry, name):
+    return entry["details"]["variables"][name]["predictors"]
+
+
+@pytest.mark.parametrize("name", ["mi", "narfcs"])
+def test_agrees_with_mice_under_a_survey_design(name):
+    expected = json.loads((ROOT / "tests/reference/imputation.json").read_text(encoding="utf-8"))[name]
+    data = pd.read_csv(ROOT / "tests/reference/imputation.csv")
+    variables = {"score": "continuous", "age": "continuous", "smoker": "binary", "stress": "continuous"}
+    options = {"auxiliary": "stress", "imputers": {"score": "normal"}, "imputations": 100, "cluster_effects": False}
+    analysis = mi(**options) if name == "mi" else narfcs({"score": {"fixed": -2}, "smoker": {"fixed": 1}}, **options)
+    design = {"weights": "weight", "strata": "stratum", "cluster": "psu"}
+    entry = entry_of(plan_of(variables, "score ~ age + smoker", analysis, design=design), data)
+    se = np.array(expected["se"])
+    assert column_of(entry, "estimate") / se == pytest.approx(expected["estimate"] / se, abs=0.2)
+    assert column_of(entry, "se") == pytest.approx(se, rel=0.1)
+    assert column_of(entry, "df") == pytest.approx(expected["df"], rel=0.25)
+
+
+def test_results_are_those_of_the_exported_data_sets():
+    entry, tables = completed(XYZ, "y ~ x + z", mi(imputations=7), gappy())
+    fits = [smf.ols("y ~ x + z", table).fit() for _, table in tables.groupby(".imp")]
+    estimates, variances = np.array([fit.params for fit in fits]), np.array([fit.bse**2 for fit in fits])
+    between = estimates.var(axis=0, ddof=1)
+    assert column_of(entry, "estimate") == pytest.approx(estimates.mean(axis=0))
+    assert column_of(entry, "se") == pytest.approx(np.sqrt(variances.mean(axis=0) + between * 8 / 7))
+    assert list(entry["details"]["monte_carlo_error"].values()) == pytest.approx(np.sqrt(between / 7))
+
+
+def test_export_has_the_original_first_and_the_design(tmp_path):
+    data = gappy(60).assign(person=[f"p{i:02}" for i in range(60)], w=np.arange(60) + 1.5)
+    plan = plan_of(XY, "y ~ x", mi(export=True), data={"id": "person"}, design={"weights": "w"})
+    prespec.run(plan, data, out=tmp_path / "out", workers=1)
+    table = pd.read_csv(tmp_path / "out/exports/a-completed.csv")
+    assert list(table) == [".imp", ".id", "person", "w", "y", "x"]
+    assert table[".imp"].tolist() == np.repeat(range(6), 60).tolist()
+    pd.testing.assert_frame_equal(
+        table[:60][["person", "w", "y", "x"]], data[["person", "w", "y", "x"]], check_dtype=False
+    )
+    assert table[60:].notna().all(axis=None)
+
+
+def test_an_ordinal_keeps_its_declared_order_under_any_labels():
+    data, found = line(), []
+    codes = np.digitize(data.y, [-0.7, 0.7])
+    for levels in (["low", "medium", "high"], ["a", "b", "c"]):
+        variables = {"x": "continuous", "g": {"type": "ordinal", "levels": levels}}
+        entry, tables = completed(
+            variables, "x ~ g", mi(), data.assign(g=hidden(np.array(levels)[codes], some(400, 0.5)))
+        )
+        found.append(tables.g.cat.codes.to_numpy())
+        assert entry["details"]["variables"]["g"]["imputer"] == "ordinal"
+    assert (found[0] == found[1]).all()
+    assert np.corrcoef(found[0], np.tile(data.x, 5))[0, 1] > 0.55
+
+
+def test_imputers_go_by_exact_name():
+    data = gappy().rename(columns={"x": "q10", "y": "q1"})
+    analysis = mi(imputers={"q10": "normal", "q1": "pmm"})
+    entry, tables = completed({"q1": "continuous", "q10": "continuous"}, "q1 ~ q10", analysis, data)
+    assert "q10" in predictors_of(entry, "q1")
+    assert tables.q1.isin(data.q1).all() and not tables.q10.isin(data.q10).all()
+
+
+def test_a_nearly_perfect_predictor_is_kept():
+    data = line(noise=0.1)
+    entry = entry_of(plan_of(XY, "y ~ x", mi(imputers={"y": "normal"})), data.assign(y=hidden(data.y, data.x > 0.3)))
+    assert predictors_of(entry, "y") == ["x"]
+    assert terms_of(entry)["x"]["estimate"] == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("noise", [1e-3, 0])
+def test_twin_variables_leave_no_hole(noise):
+    data = line(noise=noise)
+    data = data.assign(y=hidden(data.y, np.arange(400) < 80), x=hidden(data.x, np.arange(400) >= 320))
+    entry, tables = completed(XYZ, "z ~ y", mi(auxiliary="x", imputers={"x": "normal", "y": "normal"}), data)
+    assert entry["rows_used"] == 400
+    assert (tables.x - tables.y).abs().max() < 0.1
+
+
+def test_a_collinear_auxiliary_is_reported():
+    data = gappy().assign(twice=lambda d: 2 * d.z)
+    entry = entry_of(plan_of(XYZ | {"twice": "continuous"}, "y ~ x", mi(auxiliary="z + twice")), data)
+    assert entry["details"]["variables"]["y"]["left_out"] == ["twice"]
+    assert not any("twice" in warning for warning in entry["warnings"])
+
+
+def test_a_level_with_no_observed_outcome_fails_as_a_term_and_warns_as_an_auxiliary():
+    data = line().assign(g=np.resize(["a", "b", "c"], 400))
+    data["y"] = hidden(data.y, data.g == "c")
+    variables = XY | {"g": {"type": "categorical", "levels": ["a", "b", "c"]}}
+    assert "g: c" in failure_of(plan_of(variables, "y ~ x + g", mi()), data)
+    assert any("g: c" in text for text in entry_of(plan_of(variables, "y ~ x", mi(auxiliary="g")), data)["warnings"])
+
+
+def test_a_derived_variable_holds_and_does_not_predict_its_sources():
+    rng = np.random.default_rng(2)
+    height, weight = rng.normal(1.7, 0.1, 300), rng.normal(75, 10, 300)
+    data = pd.DataFrame({"height": hidden(height, some(300, 0.2)), "weight": hidden(weight, some(300, 0.2, 1))})
+    data["y"] = weight / height**2 + rng.normal(size=300)
+    bmi = {"type": "continuous", "derive": "weight / height ** 2", "range": [14, 45]}
+    variables = {"bmi": bmi, "height": "continuous", "weight": "continuous", "y": "continuous"}
+    for compatible in (True, False):
+        entry, tables = completed(variables, "y ~ bmi", mi(compatible=compatible), data)
+        assert tables.bmi.to_numpy() == pytest.approx(tables.weight / tables.height**2)
+        assert tables.bmi.between(14, 45).all()
+        assert terms_of(entry)["bmi"]["estimate"] == pytest.approx(1, abs=0.08)
+    assert predictors_of(entry, "height") == ["y", "weight"]
+
+
+def smokers(rows=600):
+    rng = np.random.default_rng(3)
+    smoker = rng.random(rows) < 0.4
+    cigarettes = np.where(smoker, rng.integers(5, 30, rows), -99)
+    y = 0.1 * cigarettes.clip(0) + rng.normal(size=rows)
+    return pd.DataFrame({"smoker": smoker.astype(float), "cigarettes": cigarettes, "y": y})
+
+
+GATED = {"type": "count", "applies_if": "smoker", "not_applicable": -99, "otherwise": 0, "missing": {-7: "refused"}}
+SMOKING = {"smoker": "binary", "cigarettes": GATED, "y": "continuous"}
+
+
+def test_a_refusal_is_imputed_and_not_applicable_is_neither_target_nor_donor():
+    data = smokers()
+    refused = some(600, 0.3) & (data.smoker == 1)
+    data.loc[refused, "cigarettes"] = -7
+    entry, tables = completed(SMOKING, "y ~ cigarettes", mi(), data)
+    assert entry["details"]["variables"]["cigarettes"]["missing"] == refused.sum()
+    assert tables.cigarettes[np.tile(data.smoker == 1, 5)].between(5, 29).all()
+    assert (tables.cigarettes[np.tile(data.smoker == 0, 5)] == 0).all()
+
+
+@pytest.mark.parametrize("formula", ["y ~ smoker + cigarettes", "y ~ dose"])
+def test_skip_logic_holds_when_the_gate_is_imputed(formula):
+    truth, lost, half = smokers(), some(600, 0.3), some(600, 0.7, 1)
+    data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, lost & half))
+    dose = {"type": "continuous", "derive": "log(cigarettes)", "applies_if": "smoker", "otherwise": 0}
+    _, tables = completed(SMOKING | {"dose": dose}, formula, mi(), data)
+    assert ((tables.smoker == 1) == (tables.cigarettes > 0)).all()
+    told = np.tile(lost & ~half, 5)
+    assert (tables.smoker[told].to_numpy() == np.tile(truth.smoker, 5)[told]).all()
+    assert tables.smoker[np.tile(lost & half, 5)].mean() == pytest.approx(truth.smoker[lost & half].mean(), abs=0.08)
+
+
+@pytest.mark.parametrize("imputer", ["normal", "poisson", "pmm", "cart"])
+def test_counts_are_whole_and_in_range(imputer):
+    data = line()
+    data["y"] = hidden(np.random.default_rng(4).poisson(np.exp(1 + data.x)).clip(1, 8), some(400, 0.5))
+    variables = {"x": "continuous", "y": {"type": "count", "range": [1, 8]}}
+    _, tables = completed(variables, "y ~ x", mi(imputers={"y": imputer}), data)
+    assert set(tables.y) == set(range(1, 9))
+
+
+def test_normal_draws_keep_a_logarithm_defined():
+    data = line().assign(x=lambda d: hidden(np.exp(d.x), some(400, 0.4)))
+    for compatible in (True, False):
+        _, tables = completed(XY, "y ~ log(x)", mi(imputers={"x": "normal"}, compatible=compatible), data)
+        assert (tables.x > 0).all()
+
+
+def test_tied_recipients_draw_from_the_whole_tied_group():
+    y = np.concatenate([np.arange(500.0), np.full(500, np.nan)])
+    _, tables = completed({"y": "continuous"}, "y ~ 1", mi(), pd.DataFrame({"y": y}))
+    for _, table in tables.groupby(".imp"):
+        assert table.y[500:].nunique() > 200
+        assert table.y[500:].std() == pytest.approx(144, rel=0.12)
+
+
+def test_imputed_values_have_the_residual_spread():
+    data = line(2000, noise=10).assign(y=lambda d: hidden(d.y, np.arange(2000) % 2 == 0))
+    _, tables = completed(XY, "y ~ x", mi(imputers={"y": "normal"}), data)
+    assert tables.y[::2].std() == pytest.approx(10, rel=0.05)
+
+
+def test_an_overdispersed_count_keeps_its_spread():
+    y = np.random.default_rng(5).negative_binomial(2, 0.2, 3000)
+    data = pd.DataFrame({"y": hidden(y, np.arange(3000) % 2 == 0), "x": 1})
+    _, tables = completed({"y": "count"}, "y ~ 1", mi(imputers={"y": "poisson"}), data)
+    assert tables.y[::2].var() == pytest.approx(40, rel=0.15)
+
+
+@pytest.mark.parametrize("imputer", ["logistic", "multinomial", "ordinal"])
+@pytest.mark.parametrize("others", [100, 3000])
+def test_perfect_prediction_never_flips_a_group(imputer, others):
+    y = np.concatenate([np.zeros(100), np.full(100, np.nan), np.resize([0, 1], others), np.full(100, np.nan)])
+    data = pd.DataFrame({"y": y, "x": (np.arange(len(y)) >= 200).astype(int)})
+    analysis = mi(auxiliary="x", imputations=60, imputers={"y": imputer})
+    entry, tables = completed({"x": "binary", "y": "binary"}, "y ~ 1", analysis, data, "logistic")
+    events = tables.y.to_numpy(float).reshape(60, -1)[:, 100:200].sum(axis=1)
+    assert events.mean() < 3 and events.max() < 30
+    assert "Perfect prediction" in entry["details"]["variables"]["y"]["remarks"][0]
+
+
+def test_by_keeps_each_groups_own_slope():
+    data = line(600).assign(arm=np.arange(600) % 2)
+    data["y"] = hidden(np.where(data.arm, data.y, -data.y), some(600, 0.5))
+    _, tables = completed(XY | {"arm": "binary"}, "y ~ arm", mi(auxiliary="x", by="arm"), data)
+    assert smf.ols("y ~ x * arm", tables.astype(float)).fit().params["x:arm"] == pytest.approx(2, abs=0.25)
+
+
+def test_imputation_stays_inside_a_known_domain_and_imputes_an_unknown_one():
+    data = line(800).assign(y=lambda d: hidden(d.y + 50 * (d.z > 0), some(800, 0.3)))
+    plan = plan_of(XYZ, "y ~ x", mi(imputers={"y": "normal"}), model={"domain": "z <= 0"})
+    inside = entry_of(plan, data)
+    assert inside["rows_used"] == (data.z <= 0).sum()
+    assert terms_of(inside)["Intercept"]["estimate"] == pytest.approx(0, abs=0.15)
+    unknown = entry_of(plan, line(800).assign(z=lambda d: hidden(d.z, some(800, 0.3))))
+    assert unknown["rows_used"] == pytest.approx(400, abs=40)
+    assert terms_of(unknown)["x"]["estimate"] == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("imputer", ["pmm", "normal"])
+def test_an_interaction_is_recovered_by_default_and_lost_without_compatibility(imputer):
+    data = line(1500).assign(y=lambda d: d.y + d.x * d.z)
+    data["x"] = hidden(data.x, some(1500, 0.4))
+    found = [
+        terms_of(entry_of(plan_of(XYZ, "y ~ x * z", mi(imputers={"x": imputer}, compatible=compatible)), data))["x:z"]
+        for compatible in (True, False)
+    ]
+    assert found[0]["estimate"] == pytest.approx(1, abs=0.07)
+    assert found[1]["estimate"] < 0.8
+
+
+def test_a_rate_model_is_compatible_with_an_incomplete_offset_and_level():
+    rng = np.random.default_rng(6)
+    years, z, g = rng.uniform(1, 9, 1500), rng.normal(size=1500), rng.integers(0, 3, 1500)
+    y = rng.poisson(years * np.exp(0.5 * z * (g == 2)))
+    data = pd.DataFrame({"y": y, "z": z, "years": hidden(years, some(1500, 0.3)), "g": hidden(g, some(1500, 0.3, 1))})
+    variables = {
+        "y": "count",
+        "z": "continuous",
+        "years": "continuous",
+        "g": {"type": "categorical", "levels": [0, 1, 2]},
+    }
+    terms = terms_of(entry_of(plan_of(variables, "y ~ z * g", mi(), "poisson", {"offset": "log(years)"}), data))
+    assert [terms[term]["estimate"] for term in ("Intercept", "z", "z:g[2]")] == pytest.approx([0, 0, 0.5], abs=0.07)
+
+
+def test_a_baseline_may_be_in_both_the_change_and_an_interaction():
+    data = line(1500).assign(y=lambda d: d.y + d.x + 0.8 * d.x * d.z)
+    data = data.assign(x=hidden(data.x, some(1500, 0.3)), y=hidden(data.y, some(1500, 0.2, 1)))
+    variables = XYZ | {"change": {"type": "continuous", "derive": "y - x"}}
+    terms = terms_of(entry_of(plan_of(variables, "change ~ x * z", mi(imputers={"y": "normal"})), data))
+    assert [terms["x"]["estimate"], terms["x:z"]["estimate"]] == pytest.approx([1, 0.8], abs=0.08)
+
+
+def test_the_screen_removes_the_bias_of_main_effects():
+    data = line(3000).assign(y=lambda d: d.y + 2 * d.x * d.z)
+    data["y"] = hidden(data.y, np.random.default_rng(7).logistic(size=3000) < 2 * data.z)
+    entries = {
+        mode: entry_of(plan_of(XYZ, "y ~ x", mi(auxiliary="z", screen=mode)), data) for mode in ("add", "report")
+    }
+    assert terms_of(entries["add"])["x"]["estimate"] == pytest.approx(1, abs=0.2)
+    assert "x × z" in predictors_of(entries["add"], "y")
+    assert terms_of(entries["report"])["x"]["estimate"] < 0.3
+    assert any("x × z" in warning for warning in entries["report"]["warnings"])
+
+
+@pytest.mark.parametrize("method", ["backward", "tree"])
+def test_select_keeps_the_auxiliary_that_predicts(method):
+    data = line(800).assign(
+        y=lambda d: hidden(d.y + 2 * d.z, d.z + d.x > 1), noise=np.random.default_rng(8).normal(size=800)
+    )
+    analysis = mi(select={"method": method, "candidates": "z + noise", "alpha": 0.001})
+    entry = entry_of(plan_of(XYZ | {"noise": "continuous"}, "y ~ x", analysis), data)
+    assert "z" in predictors_of(entry, "y") and "noise" not in predictors_of(entry, "y")
+    assert entry["details"]["variables_used"] == ["z"]
+
+
+def clustered():
+    rng = np.random.default_rng(9)
+    psu = np.repeat(np.arange(20), 20)
+    data = gappy().assign(psu=psu, stratum=psu % 3, w=rng.uniform(1, 5, 400), arm=np.arange(400) % 2)
+    return data.assign(y=data.y + rng.normal(size=20)[psu])
+
+
+def test_every_option_changes_the_answer():
+    changes = [
+        {},
+        {"auxiliary": "z"},
+        {"imputations": 6},
+        {"iterations": 3},
+        {"imputers": {"y": "normal"}},
+        {"by": "arm"},
+        {"design_predictors": False},
+        {"cluster_effects": False},
+        {"attrition": {"responded": "not is_missing(y)", "predictors": "z"}},
+    ]
+    design = {"weights": "w", "strata": "stratum", "cluster": "psu"}
+    plans = (
+        plan_of(XYZ | {"arm": "binary"}, "y ~ x", mi(**{"iterations": 2, **change}), design=design)
+        for change in changes
+    )
+    entries = [entry_of(plan, clustered()) for plan in plans]
+    assert len({terms_of(entry)["x"]["estimate"] for entry in entries}) == len(changes)
+    assert predictors_of(entries[0], "y") == ["x", "the weight", "the strata"]
+    assert max(column_of(entries[0], "df")) < 17
+
+
+@pytest.mark.parametrize("imputer", ["ordinal", "multinomial", "cart"])
+def test_levels_keep_their_clusters_differences(imputer):
+    rng, psu = np.random.default_rng(10), np.repeat(np.arange(30), 30)
+    level = np.digitize(rng.normal(size=30)[psu] * 2 + rng.logistic(size=900), [-1, 1])
+    data, lost = pd.DataFrame({"psu": psu, "x": rng.normal(size=900)}), some(900, 0.5)
+    variables = {"x": "continuous", "g": {"type": "ordinal", "levels": [0, 1, 2]}}
+    analysis = mi(imputers={"g": imputer})
+    _, tables = completed(variables, "x ~ g", analysis, data.assign(g=hidden(level, lost)), design={"cluster": "psu"})
+    imputed = tables[np.tile(lost, 5)].astype({"psu": int, "g": int}).groupby("psu").g.mean()
+    assert np.polyfit(pd.Series(level).groupby(psu).mean(), imputed, 1)[0] == pytest.approx(0.9, abs=0.2)
+
+
+def test_workers_and_column_order_change_nothing(monkeypatch):
+    monkeypatch.setattr("prespec.engine.processes.PATIENCE_SECONDS", 0)
+    plan, data = plan_of(XYZ, "y ~ x + z", mi(imputations=150)), gappy()
+    assert prespec.run(plan, data, workers=1).analyses == prespec.run(plan, data.iloc[:, ::-1], workers=2).analyses
+
+
+def test_the_default_count_is_the_percentage_of_incomplete_rows():
+    analysis = {"method": "mi", "screen": "off"}
+    for lost, count in ((10, 20), (141, 36)):
+        data = line().assign(y=lambda d, lost=lost: hidden(d.y, np.arange(400) < lost))
+        assert entry_of(plan_of(XY, "y ~ x", analysis), data)["details"]["imputations"] == count
+
+
+def test_complete_data_give_the_complete_data_analysis():
+    found, expected = (entry_of(plan_of(XY, "y ~ x", method), line()) for method in ("mi", "cc"))
+    assert pd.DataFrame(found["estimates"]).round(9).equals(pd.DataFrame(expected["estimates"]).round(9))
+
+
+def test_slow_chains_run_longer_and_climbing_chains_fail():
+    def plan(iterations):
+        delta, imputers = {"y": {"fixed": 1}}, {"x": "normal", "y": "normal"}
+        return plan_of(
+            XYZ, "y ~ z", narfcs(delta, auxiliary="x", imputers=imputers, iterations=iterations, imputations=10)
+        )
+
+    def data(noise):
+        return line(noise=noise).assign(x=lambda d: hidden(d.x, d.z > 0.5), y=lambda d: hidden(d.y, d.z > 0.5))
+
+    entry = entry_of(plan(2), data(0.8))
+    assert entry["details"]["iterations"] > 2
+    assert any("drifted" in warning for warning in entry["warnings"])
+    assert "did not converge" in failure_of(plan(2), data(0.02))
+
+
+def test_convergence_that_cannot_be_judged_is_not_a_pass():
+    entry = entry_of(plan_of(XY, "y ~ x", mi(imputations=2)), gappy())
+    assert entry["details"]["convergence"]["converged"] is None
+    assert any("not checked" in warning for warning in entry["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"imputers": {"y": "logistic"}}, "cannot impute 'y'"),
+        ({"imputers": {"y": "nromal"}}, "Did you mean 'normal'"),
+        ({"imputers": {"z": "normal"}}, "neither in the model"),
+        ({"imputers": {"double": "normal"}}, "is derived"),
+        ({"by": "z"}, "has no levels"),
+        ({"imputations": 1}, "at least 2"),
+        ({"by": "high"}, "'high' is missing in"),
+        ({"attrition": {"responded": "y > 0", "predictors": "z"}}, "is unknown in"),
+        ({"attrition": {"responded": "z > 0", "predictors": "x"}}, "'x' is missing in"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(options, words):
+    derived = {"double": {"type": "continuous", "derive": "2 * x"}, "high": {"type": "binary", "derive": "x > 0"}}
+    assert words in refusal_of(plan_of(XYZ | derived, "y ~ x", mi(**options)), gappy())
+
+
+@pytest.mark.parametrize(("kept", "words"), [(0, "has no observed value"), (4, "too few for the predictors")])
+def test_too_few_observed_values_fail_by_name(kept, words):
+    data = line().assign(z=lambda d: hidden(d.z, np.arange(400) >= kept))
+    message = failure_of(plan_of(XYZ, "y ~ x", mi(auxiliary="z")), data)
+    assert "'z'" in message and words in message
+
+
+class MeanOnly:
+    def __init__(self, frame):
+        self.frame = frame
+
+    def conditional(self, rng, shift):
+        return self
+
+    def draw(self, rng, which):
+        return np.full(len(self.frame.recipients[which]), self.frame.y.mean())
+
+    def remarks(self):
+        return ["Used the mean."]
+
+
+def test_an_imputer_can_come_from_a_plugin(monkeypatch):
+    monkeypatch.setitem(installed().imputers._items, "mean", Imputer("mean", "the mean", ("continuous",), MeanOnly))
+    data = gappy()
+    entry, tables = completed(XY, "y ~ x", mi(imputers={"x": "mean"}), data)
+    assert tables.x[np.tile(data.x.isna(), 5)].to_numpy() == pytest.approx(data.x.mean())
+    assert entry["details"]["variables"]["x"]["remarks"] == ["x. Used the mean."]
