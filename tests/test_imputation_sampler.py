@@ -115,7 +115,7 @@ def test_kept_moments_stay_exact_and_one_step_reaches_the_mode():
     for name, share in {"x": 0.05, "w": 0.05, "y": 0.7}.items():
         columns[name][rng.random(rows) < share] = np.nan
     sampler = sampler_of(columns, {"x": "normal", "w": "logistic", "y": "logistic"}, use_compiled=True)
-    assert sampler.visits[1].fitter.posterior.likelihood._tracker
+    assert sampler.visits[1].fitter.posterior.likelihood.sums.tracker
     for delta in (0.0, -3.0, -3.1, 1.0):
         sampler.chain(rng, 3, {"y": np.array([delta])})
         for visit in sampler.visits:

@@ -172,6 +172,16 @@ def test_skip_logic_holds_when_the_gate_is_imputed(formula):
     assert tables.smoker[np.tile(lost & half, 5)].mean() == pytest.approx(truth.smoker[lost & half].mean(), abs=0.08)
 
 
+def test_a_term_need_not_be_defined_outside_an_imputed_domain():
+    truth, lost = smokers(), some(600, 0.2)
+    data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, lost))
+    found = terms_of(
+        entry_of(plan_of(SMOKING, "y ~ log(cigarettes)", mi(screen="add"), model={"domain": "smoker"}), data)
+    )
+    expected = smf.ols("y ~ np.log(cigarettes)", truth[truth.smoker == 1]).fit().params.iloc[1]
+    assert found["log(cigarettes)"]["estimate"] == pytest.approx(expected, abs=0.15)
+
+
 @pytest.mark.parametrize("imputer", ["normal", "poisson", "pmm", "cart"])
 def test_counts_are_whole_and_in_range(imputer):
     data = line()
@@ -371,6 +381,13 @@ def test_slow_chains_run_longer_and_climbing_chains_fail():
     assert entry["details"]["iterations"] > 2
     assert any("drifted" in warning for warning in entry["warnings"])
     assert "did not converge" in failure_of(plan(2), data(0.02))
+
+
+def test_an_imputer_that_cannot_be_fitted_fails_and_is_not_replaced(monkeypatch):
+    monkeypatch.setattr("prespec.engine.stats.imputation.posterior._NEWTON_STEPS", 1)
+    data = line().assign(g=lambda d: hidden(np.digitize(d.y, [-1, 1]), some(400, 0.3)))
+    plan = plan_of({"x": "continuous", "g": {"type": "ordinal", "levels": [0, 1, 2]}}, "x ~ g", mi())
+    assert "The imputation model of 'g' did not converge" in failure_of(plan, data)
 
 
 def test_convergence_that_cannot_be_judged_is_not_a_pass():

@@ -3,8 +3,8 @@
 from prespec.engine.imputation.account import event_warnings, imputation_result
 from prespec.engine.imputation.job import STEPS, Job, Shift, Workspace, units_of
 from prespec.engine.imputation.prose import POOLING_REFERENCES, pooling_in_words
-from prespec.engine.imputation.runs import Run, chains, converged_runs, fixed_runs
-from prespec.engine.imputation.scope import Scope, imputation_data_problems, imputed_rows
+from prespec.engine.imputation.runs import Run, chains, converged_runs
+from prespec.engine.imputation.scope import imputation_data_problems, imputed_rows
 from prespec.engine.imputation.setup import Imputation, prepare_imputation
 from prespec.engine.imputation.summaries import Summariser
 from prespec.engine.stats.imputation.counts import CountFitter
@@ -32,7 +32,6 @@ __all__ = [
     "Pooled",
     "Pooler",
     "Run",
-    "Scope",
     "Shift",
     "Summariser",
     "TreeFitter",
@@ -40,7 +39,6 @@ __all__ = [
     "chains",
     "converged_runs",
     "event_warnings",
-    "fixed_runs",
     "imputation_data_problems",
     "imputation_result",
     "imputed_rows",

@@ -69,6 +69,7 @@ class Workspace:
         self.job, self.samplers = job, samplers or [sampler.fork() for sampler in job.samplers]
         self._unit_shifts = [[_unit_shift(group, shift) for shift in job.shifts] for group in job.groups]
         self._direct: DirectFit | None = None
+        self._start = job.start
 
     def impute(self, rng: Generator, sweeps: int, deltas: Sequence[float], *, trace: bool = False) -> Floats:
         """Run one chain in each group. See `Sampler.chain` for the trace, which here is over all groups."""
@@ -100,7 +101,13 @@ class Workspace:
             self._direct = self._direct or DirectFit(self.samplers[0].table, *job.direct, logit, job.start)
             if inference := self._direct():
                 return inference
-        return job.analysis(self.completed(), job.start, margins=False)
+        return self.analyse(self.completed(), margins=False)
+
+    def analyse(self, completed: Columns, *, margins: bool = True) -> Inference:
+        """Each fit starts from the one before."""
+        inference = self.job.analysis(completed, self._start, margins=margins)
+        self._start = inference.values[: len(self.job.analysis.model.recipe.names)]
+        return inference
 
     @property
     def events(self) -> Counter[tuple[str, str]]:

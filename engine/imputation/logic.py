@@ -1,6 +1,6 @@
 """Derived variables and skip logic, as the sampler needs them after each draw."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,10 +51,13 @@ class Logic:
     questions: tuple[str, ...]
     """The gated questions whose gates change with it."""
     expressions: tuple[Evaluator, ...]
-    """Those of the models that change with it, and must keep a value."""
+    """Those of the models that change with it, and must keep a value in the domain."""
+    domain: Callable[[Columns], Floats]
 
     @classmethod
-    def of(cls, scope: Scope, name: str, factors: Iterable[Node]) -> "Logic | None":
+    def of(
+        cls, scope: Scope, name: str, factors: Iterable[Node], domain: Callable[[Columns], Floats]
+    ) -> "Logic | None":
         """None if nothing follows."""
         codebook = scope.study.codebook
         dependants = codebook.dependants([name])
@@ -66,7 +69,7 @@ class Logic:
             if not isinstance(factor, Name) and name in ancestry(codebook.variables, names_in(factor))
         )
         needed = followers or questions or expressions or name in codebook.rules
-        return cls(codebook, name, followers, questions, expressions) if needed else None
+        return cls(codebook, name, followers, questions, expressions, domain) if needed else None
 
     def __call__(self, columns: Columns, answers: Floats) -> tuple[dict[str, Floats], Mask]:
         codebook = self.codebook
@@ -82,7 +85,7 @@ class Logic:
             low, high = codebook.variables[other].range or (-np.inf, np.inf)
             possible &= (np.isfinite(values) & (low <= values) & (values <= high)) | (values == rule.otherwise)
         for expression in self.expressions:
-            possible &= np.isfinite(expression(fresh))
+            possible &= np.isfinite(expression(fresh)) | (self.domain(fresh) == 0)
         return {answer_key(codebook, self.name): answers} | {
             key: fresh[key] for key in (self.name, *self.followers)
         }, possible

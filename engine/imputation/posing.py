@@ -86,7 +86,7 @@ class Poser:
             len(variable.level_names),
             _bounds(variable),
             variable.type == "count",
-            Logic.of(scope, name, self.predictors.factors),
+            Logic.of(scope, name, self.predictors.factors, self.task.model.domain),
             self._outcome_model(name) if name in scope.compatible else None,
         )
 
@@ -102,6 +102,7 @@ class Poser:
             )
             response = self.predictors.add(source, [source], Plain(source), "response", (source,))
             kind, known = study.codebook.variables[source].type, ~np.isnan(study.columns[source])
+        known &= model.domain(study.columns) != 0
         link: Link = "logit" if kind == "binary" else "log" if model.family.link == "log" else "identity"
         gate = study.codebook.rules[name].gate if name in study.codebook.rules else None
         asked = (

@@ -42,6 +42,7 @@ class Predictors:
         self.columns: dict[str, Floats] = {}
         """What the blocks read besides the study's variables."""
         spec, codebook = task.request.spec, scope.study.codebook
+        self._beyond_domain = bool((task.model.domain(scope.study.columns)[scope.rows] != 1).any())
         offset = TermList.of([Term((spec.offset.tree,))] if spec.offset else [])
         self.terms = spec.formula.terms + _further_terms(task, scope) + offset
         recipe = Recipe(self.terms, codebook, Rows(scope.study.columns, scope.rows))
@@ -67,6 +68,8 @@ class Predictors:
         variables: tuple[str, ...] = (),
         about: str | None = None,
     ) -> int:
+        if self._beyond_domain and not isinstance(compute, Plain):
+            compute = partial(_zero_where_undefined, compute)
         depends_on = frozenset(ancestry(self.scope.study.codebook.variables, variables))
         self.all.append(
             Predictor(Block(label, tuple(names), compute, depends_on, role == "response"), role, variables, about)
@@ -156,3 +159,9 @@ def _further_terms(task: Task[Any], scope: Scope) -> TermList:
 def _stratum_indicators(strata: Codes, columns: Columns) -> Floats:
     indicators: Floats = (columns[_STRATUM] == strata[:, None]).T.astype(np.float64)
     return indicators
+
+
+def _zero_where_undefined(compute: Callable[[Columns], Floats], columns: Columns) -> Floats:
+    """Rows outside the domain need not give a term such as log(x) a value."""
+    values = compute(columns)
+    return np.where(np.isfinite(values), values, 0.0)

@@ -34,7 +34,9 @@ class Run:
 
     def findings(self, imputation: Imputation) -> Findings:
         pooled, model = self.pooled, imputation.task.model
-        estimates = wald_estimates(model.names, pooled.values, pooled.se, pooled.df, imputation.task.confidence)
+        estimates = wald_estimates(
+            model.names[: len(pooled.within)], pooled.values, pooled.se, pooled.df, imputation.task.confidence
+        )
         return model.findings(estimates, [pooled.joint_test(*term) for term in model.joint_terms.items()])
 
 
@@ -57,12 +59,12 @@ def chains(job: Job, numbers: range, sweeps: int, deltas: Sequence[float]) -> It
         yield workspace, workspace.impute(job.streams.rng(CHAINS, number), sweeps, deltas, trace=True)
 
 
-def _analyse(shared: tuple[Job, Summariser, int], unit: tuple[Sequence[float], range]) -> _Batch:
-    (job, summariser, sweeps), (deltas, numbers), batch = shared, unit, _Batch()
+def _analyse(shared: tuple[Job, Summariser, int, bool], unit: tuple[Sequence[float], range]) -> _Batch:
+    (job, summariser, sweeps, margins), (deltas, numbers), batch = shared, unit, _Batch()
     for workspace, sums in chains(job, numbers, sweeps, deltas):
         columns = workspace.completed()
         try:
-            batch.inferences.append(job.analysis(columns, job.start))
+            batch.inferences.append(workspace.analyse(columns) if margins else workspace.coefficients())
         except AnalysisFailure as failure:
             at = f" with delta {listed(f'{delta:g}' for delta in deltas)}" if deltas else ""
             raise AnalysisFailure(f"In a completed data set{at}: {failure}") from None
@@ -73,11 +75,13 @@ def _analyse(shared: tuple[Job, Summariser, int], unit: tuple[Sequence[float], r
     return batch
 
 
-def fixed_runs(imputation: Imputation, points: Sequence[Sequence[float]], count: int, sweeps: int) -> list[Run]:
+def _runs(
+    imputation: Imputation, points: Sequence[Sequence[float]], count: int, sweeps: int, margins: bool
+) -> list[Run]:
     """One run for each set of deltas, on common random numbers."""
     job, units, runs = imputation.job, units_of(count), []
     work = [(deltas, numbers) for deltas in points for numbers in units]
-    batches = imputation.task.map(_analyse, (job, Summariser(imputation), sweeps), work, "imputing")
+    batches = imputation.task.map(_analyse, (job, Summariser(imputation), sweeps, margins), work, "imputing")
     sizes = np.array([imputation.scope.missing(name).sum() for name in job.targets], dtype=np.float64)
     for _ in points:
         pooler, kept = Pooler(), _Batch()
@@ -95,11 +99,13 @@ def fixed_runs(imputation: Imputation, points: Sequence[Sequence[float]], count:
     return runs
 
 
-def converged_runs(imputation: Imputation, points: Sequence[Sequence[float]], count: int) -> list[Run]:
+def converged_runs(
+    imputation: Imputation, points: Sequence[Sequence[float]], count: int, *, margins: bool = True
+) -> list[Run]:
     """Double the sweeps while any run's chains drift, and fail if they never settle."""
     for doubling in range(DOUBLINGS + 1):
         sweeps = imputation.task.options.iterations * 2**doubling
-        runs = fixed_runs(imputation, points, count, sweeps)
+        runs = _runs(imputation, points, count, sweeps, margins)
         drifting = np.any([run.traces.drifting(len(runs)) for run in runs], axis=0)
         if not drifting.any():
             return runs

@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from prespec.engine.api.screening import ScreenMode
-from prespec.engine.data.columns import Overlay
+from prespec.engine.data.columns import Overlay, observed
 from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.stats.screening import Screening, Target, screen
 
@@ -17,6 +17,8 @@ def screen_models(predictors: Predictors, mode: ScreenMode, by: str | None) -> S
         return Screening(mode)
     columns = Overlay(study.columns, predictors.columns)
     parts = [predictor.block.compute(columns) for predictor in predictors.all]
+    for index, predictor in enumerate(predictors.all):
+        parts[index] = np.where(observed(columns, predictor.variables)[:, None], parts[index], np.nan)
     ends = list(accumulate((part.shape[1] for part in parts), initial=0))
     if by:
         parts.append(study.columns[by][:, None] == np.unique(study.columns[by][scope.rows])[1:])

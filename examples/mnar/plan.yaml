@@ -30,6 +30,11 @@ models:
 assumptions:
   mechanism: mnar
   justification: Only one person in twenty was tested, mostly because of symptoms of the infection itself.
+  dag:
+    - male + age + degree + smoker -> bmi + infected + asthma + diabetes + hypertension
+    - bmi -> infected -> asthma + diabetes + hypertension
+    - infected + bmi + asthma + diabetes + hypertension -> missing(infected)
+    - male + age + degree + asthma + diabetes -> missing(bmi) + missing(smoker) + missing(hypertension)
 
 analyses:
   narfcs:

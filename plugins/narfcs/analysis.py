@@ -33,9 +33,8 @@ def analyse(task: Task[NarfcsOptions]) -> Result:
     if zero in outcomes and not options.is_random:
         at_zero = outcomes[zero].run
     else:
-        [at_zero] = converged_runs(
-            imputation, [zero], imputation.count(None if options.is_random else options.imputations)
-        )
+        count = imputation.count(None if options.is_random else options.imputations)
+        [at_zero] = converged_runs(imputation, [zero], count, margins=False)
     return narfcs_result(imputation, deltas, outcomes[centre], [outcomes[point] for point in grid], at_zero)
 
 
@@ -44,7 +43,9 @@ def _outcomes(
 ) -> dict[tuple[float, ...], Outcome]:
     task, outcomes = imputation.task, {}
     count = imputation.count(CHECKED_CHAINS if task.options.is_random else task.options.imputations)
-    for point, run in zip(points, converged_runs(imputation, points, count), strict=True):
+    for point, run in zip(
+        points, converged_runs(imputation, points, count, margins=not task.options.is_random), strict=True
+    ):
         if task.options.is_random:
             steps = run_steps(imputation, deltas, point, run.sweeps)
             outcomes[point] = Outcome(steps.findings(task.model, task.confidence), run, steps)

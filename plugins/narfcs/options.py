@@ -23,7 +23,7 @@ class NarfcsOptions(ImputationOptions):
     imputations: Annotated[Integer, Field(ge=1, le=MOST_IMPUTATIONS)] | None = None
     """Under a random delta, the imputations in each step: 1 by default. Otherwise the number of completed data sets: by
     default the percentage of incomplete rows, and at least 20."""
-    steps: Annotated[Integer, Field(ge=20, le=limits.DRAWS)] = DEFAULT_STEPS
+    steps: Annotated[Integer, Field(ge=10, le=limits.DRAWS)] = DEFAULT_STEPS
     """How often a random delta is drawn."""
     indicators: bool = True
     """Whether the other variables' missingness indicators predict each variable's missing values."""

@@ -125,7 +125,7 @@ def _run_unit(work: _Work, unit: _Unit) -> _Fitted:
                 workspace.impute(rng, work.sweeps, unit.deltas[row].tolist())
                 if unit.described[row]:
                     columns = workspace.completed()
-                    pooler.add(job.analysis(columns, job.start))
+                    pooler.add(workspace.analyse(columns))
                     implied[row] += work.summariser.implied(columns) / work.imputations
                 else:
                     pooler.add(workspace.coefficients())

@@ -90,7 +90,10 @@ class CountFitter:
         if not self.frame.static:
             self._refit()
         coefficients, effects, _ = self.posterior.draw(rng)
-        means = np.exp(np.minimum(self.frame.linear_predictor(coefficients, effects, shift), LARGEST_LOG_MEAN))
+        log_means = self.frame.linear_predictor(coefficients, effects, shift)
+        if log_means.max() > LARGEST_LOG_MEAN:
+            self.frame.events[f"a mean count was capped at exp({LARGEST_LOG_MEAN:g})"] += 1
+        means = np.exp(np.minimum(log_means, LARGEST_LOG_MEAN))
         return NegativeBinomial(means, max(rng.normal(*self._spread), _LEAST_SPREAD), self.frame.bounds)
 
     def remarks(self) -> list[str]:

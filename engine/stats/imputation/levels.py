@@ -71,9 +71,9 @@ class SeenLevels:
     def __len__(self) -> int:
         return len(self.values)
 
-    def codes(self) -> Codes:
-        """Each donor's position among the seen levels."""
-        return self.values.searchsorted(self.frame.y)
+    def codes(self, rows: Codes) -> Codes:
+        """Each row's position among the seen levels."""
+        return self.values.searchsorted(self.frame.table.matrix[self.frame.response][rows])
 
     def among_all(self, probabilities: Floats) -> Floats:
         every = np.zeros((self.frame.levels, probabilities.shape[1]))

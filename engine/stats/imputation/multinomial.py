@@ -11,6 +11,7 @@ from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, shifted, softmax
 from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
 from prespec.spec_schema.problems import AnalysisFailure
 
 MOST_COEFFICIENTS = 2_000
@@ -19,8 +20,8 @@ _CELLS_AT_ONCE = 500_000
 
 class MultinomialFitter:
     def __init__(self, frame: Frame) -> None:
-        self.frame, self.seen = frame, SeenLevels(frame)
-        counts = np.bincount(self.seen.codes())
+        self.frame, self.seen, self.sums = frame, SeenLevels(frame), RunningSums(frame)
+        counts = np.bincount(self.seen.codes(frame.donors))
         self.others = np.delete(np.arange(len(counts)), counts.argmax())
         start = np.zeros((len(self.others), len(frame.lines)))
         if start.size > MOST_COEFFICIENTS:
@@ -53,15 +54,25 @@ class MultinomialFitter:
         return softmax(log_odds)
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
+        score, information, *by_cluster = self.sums.total(
+            parameters, lambda rows: self._sums(rows, parameters, effects)
+        )
+        return Quadratic(
+            score,
+            information,
+            clusters=None if effects is None else _cluster_terms(by_cluster[0], by_cluster[1], effects),
+        )
+
+    def _sums(self, rows: Codes, parameters: Floats, effects: Floats | None) -> Sums:
         """Block (k, l) of the information is X' diag(p_k (1[k = l] - p_l)) X."""
-        frame = self.frame
-        x = frame.x(frame.donors)
-        shares = self._probabilities(x, frame.donors, parameters, effects)[self.others]
-        residuals = (self.seen.codes() == self.others[:, None]) - shares
-        clusters = None
-        if effects is not None and frame.clusters is not None:
-            clusters = _cluster_terms(x, shares, residuals, frame.clusters[frame.donors], effects)
-        return Quadratic((residuals @ x.T).ravel(), _information(x, shares), clusters=clusters)
+        x = self.frame.x(rows)
+        shares = self._probabilities(x, rows, parameters, effects)[self.others]
+        residuals = (self.seen.codes(rows) == self.others[:, None]) - shares
+        sums = (residuals @ x.T).ravel(), _information(x, shares)
+        if effects is None or self.frame.clusters is None:
+            return sums
+        clusters, count = self.frame.clusters[rows], len(effects)
+        return *sums, group_sums(residuals.T, clusters, count), _cross_information(x, shares, clusters, count)
 
 
 def _information(x: Floats, shares: Floats) -> Floats:
@@ -78,16 +89,22 @@ def _information(x: Floats, shares: Floats) -> Floats:
     return information
 
 
-def _cluster_terms(x: Floats, shares: Floats, residuals: Floats, clusters: Codes, effects: Floats) -> Clusters:
-    count, levels = effects.shape
+def _cross_information(x: Floats, shares: Floats, clusters: Codes, count: int) -> Floats:
+    """Between each cluster's log odds and the coefficients."""
+    levels = len(shares)
     cross = np.empty((count, levels, levels, len(x)))
     for k in range(levels):
         for other in range(k + 1):
             weights = shares[k] * ((k == other) - shares[other])
             cross[:, k, other] = cross[:, other, k] = group_sums((x * weights).T, clusters, count)
-    mixing = _mixing(levels)
-    mixed = mixing @ cross.reshape(count, levels, -1)
-    return Clusters(group_sums(residuals.T, clusters, count) @ mixing, mixed[..., :: len(x)] @ mixing, mixed, effects)
+    return cross
+
+
+def _cluster_terms(scores: Floats, cross: Floats, effects: Floats) -> Clusters:
+    mixing = _mixing(effects.shape[1])
+    return Clusters(
+        scores @ mixing, mixing @ cross[..., 0] @ mixing, mixing @ cross.reshape(*effects.shape, -1), effects
+    )
 
 
 def _mixing(levels: int) -> Floats:

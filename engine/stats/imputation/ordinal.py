@@ -8,17 +8,19 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, logit
 
-from prespec.engine.stats.arrays import Floats, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative
 from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
 
 
 class OrdinalFitter:
     def __init__(self, frame: Frame) -> None:
         self.frame, self.seen, self.width = frame, SeenLevels(frame), len(frame.lines)
-        cuts = logit(np.bincount(self.seen.codes()).cumsum()[:-1] / len(frame.donors))
+        self.sums = RunningSums(frame)
+        cuts = logit(np.bincount(self.seen.codes(frame.donors)).cumsum()[:-1] / len(frame.donors))
         start = np.concatenate([np.zeros(self.width), np.log(np.diff(cuts))])
         start[0] = -cuts[:1].sum()
         self.posterior = Posterior(frame, self, Parameters(start, extra=len(start) - self.width))
@@ -38,11 +40,19 @@ class OrdinalFitter:
         return np.concatenate([[-np.inf, 0.0], np.exp(parameters[self.width :]).cumsum(), [np.inf]])
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
-        """A row between cut points a and b adds log F(b - x'b) + log(1 - F(a - x'b)) + log(1 - exp(a - b))."""
-        frame, codes, cuts = self.frame, self.seen.codes(), self._cuts(parameters)
-        x = frame.x(frame.donors)
+        score, information, *rest = self.sums.total(parameters, lambda rows: self._sums(rows, parameters, effects))
+        if effects is None:
+            return Quadratic(score, information)
+        [sums] = rest
+        return Quadratic(
+            score, information, clusters=Clusters(sums[:, -1:], sums[:, :1, None], sums[:, None, :-1], effects)
+        )
+
+    def _sums(self, rows: Codes, parameters: Floats, effects: Floats | None) -> Sums:
+        """A row between cut points l and u adds log F(u - x'b) + log(1 - F(l - x'b)) + log(1 - exp(l - u))."""
+        codes, cuts, x = self.seen.codes(rows), self._cuts(parameters), self.frame.x(rows)
         latent = parameters[: self.width] @ x
-        clusters = None if frame.clusters is None else frame.clusters[frame.donors]
+        clusters = None if self.frame.clusters is None else self.frame.clusters[rows]
         if effects is not None:
             latent += effects[clusters, 0]
         lower, upper = expit(cuts[codes] - latent), expit(cuts[codes + 1] - latent)
@@ -52,7 +62,7 @@ class OrdinalFitter:
         gaps = np.exp(parameters[self.width :])
         steps = np.arange(1, len(gaps) + 1)[:, None]
         in_lower, in_upper = gaps[:, None] * (codes > steps), gaps[:, None] * (codes >= steps)
-        odds, counts = 1 / np.expm1(gaps), np.bincount(codes)[1:-1]
+        odds, counts = 1 / np.expm1(gaps), np.bincount(codes, minlength=len(self.seen))[1:-1]
         cross = -(in_lower * lower_density + in_upper * upper_density)
         gap_score = in_upper @ (1 - upper) - in_lower @ lower + counts * odds * gaps
         gap_information = (in_lower * lower_density) @ in_lower.T + (in_upper * upper_density) @ in_upper.T
@@ -60,8 +70,7 @@ class OrdinalFitter:
 
         rooted, mixed = x * np.sqrt(weights), cross @ x.T
         information = np.block([[rooted @ rooted.T, mixed.T], [mixed, gap_information]])
-        quadratic = Quadratic(np.concatenate([x @ residuals, gap_score]), information)
-        if effects is not None and clusters is not None:
-            sums = group_sums(np.vstack([x * weights, cross, residuals]).T, clusters, len(effects))
-            quadratic.clusters = Clusters(sums[:, -1:], sums[:, :1, None], sums[:, None, :-1], effects)
-        return quadratic
+        sums = np.concatenate([x @ residuals, gap_score]), information
+        if effects is None or clusters is None:
+            return sums
+        return *sums, group_sums(np.vstack([x * weights, cross, residuals]).T, clusters, len(effects))
