@@ -138,10 +138,56 @@ def test_a_derived_variable_follows_from_its_sources():
     variables = NUMBERS | {"high": {"type": "binary", "derive": "z > 1"}}
     dag = ["z -> y", "z -> missing(y)"]
     assert not verdict(dag, formula="y ~ high", variables=variables).established
-    assert verdict(dag, "mi", formula="y ~ high", variables=variables).established
+    assert verdict(dag, "mi", formula="y ~ high", variables=variables).add == ["z"]
     assert verdict(dag, fiml(), formula="y ~ high", variables=variables).add == ["z"]
     found = verdict(["z -> y", "y -> missing(z)"], formula="y ~ high", variables=variables)
     assert found.open_path == ["y", "missing(z)"]
+
+
+def mi(**options):
+    return {"method": "mi", "imputations": 5, "screen": "off", **options}
+
+
+def attrition(predictors, responded="came == 1", **options):
+    return mi(attrition={"responded": responded, "predictors": predictors}, **options)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "formula", "established"),
+    [
+        (fiml(), "y - z ~ 1", False),
+        (fiml("z"), "y - z ~ 1", True),
+        (mi(), "y - z ~ 1", True),
+        ("cc", "y ~ (z > 0)", False),
+        (mi(), "y ~ high", False),
+        (mi(auxiliary="z"), "y ~ high", True),
+        (mi(auxiliary="(z > 0)"), "y ~ 1", False),
+        (ipw("(z > 0)"), "y ~ 1", False),
+        (ipw("I(z / 2)"), "y ~ 1", True),
+        (attrition("x", auxiliary="z"), "y ~ 1", False),
+        (attrition("z"), "y ~ 1", True),
+        (attrition("x", "not is_missing(y)", auxiliary="z"), "y ~ 1", False),
+        (attrition("z", "not is_missing(y)"), "y ~ 1", True),
+    ],
+)
+def test_a_variable_counts_only_as_far_as_the_method_uses_it(analysis, formula, established):
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame(rng.normal(size=(20_000, 4)), columns=["x", "z", "w", "y"])
+    frame["y"] += 2 * frame.z
+    frame["came"] = (rng.random(len(frame)) < 1 / (1 + np.exp(0.8 * frame.z - 1))).astype(int)
+    variables = NUMBERS | {"came": "binary", "high": {"type": "binary", "derive": "z > 0"}}
+    dag = ["z -> y + came", "came -> missing(y)", "x"]
+    truth = terms_of(prespec.run(graph_plan(dag, "cc", formula, variables), frame).analyses["a"])
+    frame.loc[(frame.came == 0) | (rng.random(len(frame)) < 0.1), "y"] = np.nan
+    entry = prespec.run(graph_plan(dag, analysis, formula, variables), frame).analyses["a"]
+    error = max(abs(row["estimate"] - truth[term]["estimate"]) for term, row in terms_of(entry).items())
+    assert (entry["assumption_check"] == "established") == established == (error < 0.04)
+    assert established or entry["graph"]["add"] == ["z"] or entry["graph"]["add"] == ["came"]
+
+
+def test_an_auxiliary_does_not_bring_back_the_rows_of_unknown_domain():
+    dag = ["x + z -> y", "w -> y + missing(z)", "missing(y)"]
+    assert not verdict(dag, fiml("w + z"), model={"domain": "z > 0"}).established
 
 
 def test_nothing_is_established_while_the_graph_lacks_a_node():

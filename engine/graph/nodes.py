@@ -1,16 +1,18 @@
 """From a plan's variables and domain to the nodes that stand for them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from prespec.spec_schema.graph import Graph, missing_node, subject_of
-from prespec.spec_schema.syntax import Call, Name, Node, names_in
+from prespec.engine.graph.usage import kept_whole
+from prespec.spec_schema.graph import Graph, missing_node
+from prespec.spec_schema.phrasing import phrase
+from prespec.spec_schema.syntax import Call, Name, Node, names_in, unparse
 from prespec.spec_schema.variables import Variable
 
-DOMAIN = "(domain)"
+DOMAIN, TAKING_PART = "being in the domain", "taking part"
 
 
 class Nodes:
-    """The stated graph, which grows by the nodes that follow from it: derived variables, and being in the domain.
+    """The stated graph, which grows by the nodes that follow from it: derived variables, expressions and conditions.
 
     `incomplete` names the variables that have missing values; without data, the graph's own word is taken.
     """
@@ -22,6 +24,7 @@ class Nodes:
         self.graph = Graph(self._parents)
         self.lacking: dict[str, None] = {}
         """The nodes that were asked for and are not in the graph."""
+        self.labels = {name: variable.label for name, variable in variables.items() if variable.label}
 
     def values(self, names: Iterable[str]) -> list[str]:
         wanted = list(dict.fromkeys(names))
@@ -40,29 +43,31 @@ class Nodes:
     def is_incomplete(self, name: str) -> bool:
         return bool(self._missingness(name))
 
-    def imputed(self, names: Iterable[str]) -> list[str]:
-        """What an imputation works on: the sources of derived variables, and gates, as far as the graph has them."""
-        found = []
-        for name in names:
-            derived = self._variables[name].derive is not None and self._follows(name)
-            inputs = [node for node in self._inputs(name) if not subject_of(node)]
-            found += [name] * (name in self._stated.parents or not derived)
-            found += self.imputed(node for node in inputs if self._has(node))
+    def factors(self, factors: Sequence[Node]) -> list[str]:
+        """What a model knows from these factors. An expression that loses information is an effect of what it reads."""
+        whole = [name for factor in factors if (name := kept_whole(factor))]
+        found = self.values(whole)
+        for factor in factors:
+            if not set(read := _read_by(factor)) <= set(whole):
+                found.append(node := f"({unparse(factor)})")
+                self._parents[node], self.labels[node] = tuple(self.values(read)), phrase(self._variables, factor)
         return list(dict.fromkeys(found))
 
-    def domain(self, condition: Node) -> list[str]:
-        """What is known of a row in the domain: the variables that it fixes, and a common effect of the others."""
-        fixed = [name for part in _conjuncts(condition) if (name := self._fixed(part))]
-        self._parents[DOMAIN] = tuple(self.values(_read_by(condition)))
-        return [*self.values(fixed), DOMAIN]
+    def imputed(self, names: Iterable[str]) -> list[str]:
+        """What imputing these variables works on, as far as the graph has it: their sources, and incomplete gates."""
+        found = []
+        for name in names:
+            derive, gate = self._variables[name].derive, self._variables[name].applies_if
+            found += [name] * (name in self._stated.parents or not (derive and self._follows(name)))
+            found += self.imputed(filter(self._has, derive.variables if derive else ()))
+            found += filter(self.is_incomplete, self.imputed(filter(self._has, gate.variables if gate else ())))
+        return list(dict.fromkeys(found))
 
-    def _fixed(self, part: Node) -> str | None:
-        match part:
-            case Name(name) | Call("not", (Name(name),)):
-                return name
-            case Call("==", (Name(name), other) | (other, Name(name))) if not names_in(other, values_only=False):
-                return name
-        return None
+    def holding(self, node: str, condition: Node) -> list[str]:
+        """What is known of a row that meets a condition: the nodes that it fixes, and a common effect of the others."""
+        fixed = [name for part in _conjuncts(condition) if (name := _fixed(part))]
+        self._parents[node] = tuple(self.values(_read_by(condition)))
+        return [*self.values(fixed), node]
 
     def _inputs(self, name: str) -> list[str]:
         """All that a derivation reads, and as much of a gate as the graph has."""
@@ -92,6 +97,17 @@ def _read_by(tree: Node) -> list[str]:
     """The nodes that an expression reads: `is_missing(x)` reads missing(x)."""
     values = names_in(tree)
     return [*values, *(missing_node(name) for name in names_in(tree, values_only=False) if name not in values)]
+
+
+def _fixed(part: Node) -> str | None:
+    match part:
+        case Call("not", (Call("is_missing", (Name(name),)),)):
+            return missing_node(name)
+        case Name(name) | Call("not", (Name(name),)):
+            return name
+        case Call("==", (Name(name), other) | (other, Name(name))) if not names_in(other, values_only=False):
+            return name
+    return None
 
 
 def _conjuncts(condition: Node) -> Iterator[Node]:

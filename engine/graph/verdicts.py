@@ -1,22 +1,25 @@
 """Whether the graph establishes that an analysis is unbiased, and if not, why and what would mend it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
-from prespec.engine.graph.conditions import CONDITIONS, Condition, complete_records
-from prespec.engine.graph.nodes import DOMAIN, Nodes
+from prespec.engine.graph.conditions import CONDITIONS, Condition, harmless_weights
+from prespec.engine.graph.nodes import Nodes
 from prespec.engine.graph.separation import colliders, open_path
+from prespec.engine.graph.usage import Usage, variables_in
 from prespec.engine.method import Validity
 from prespec.engine.planning import CheckedPlan
 from prespec.spec_schema.graph import Graph, missing_node, subject_of
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import listed
+from prespec.spec_schema.syntax import names_in
 
 _ADDING = {
     "complete_records": "the model would establish it, but would change what the coefficients mean",
     "weighting": "the predictors of response would establish it",
     "imputation": "the auxiliary variables would establish it",
+    "attrition": "the predictors of attrition would establish it",
 }
 
 
@@ -25,6 +28,7 @@ class Verdict:
     established: bool
     explanation: str
     open_path: Sequence[str] = ()
+    """Where it is established all the same, the path biases standardised results but not coefficients."""
     colliders: Sequence[str] = ()
     """Auxiliaries or predictors of response that open a path by being used."""
     add: Sequence[str] = ()
@@ -42,9 +46,9 @@ def verdict_of(
     plan, request = checked.plan, checked.requests[analysis]
     if not (plan.assumptions and plan.assumptions.dag and (validity := checked.method(analysis).validity(request))):
         return None
-    validity = validity if uses is None else replace(validity, uses=tuple(uses))
+    usage = Usage.of(request.options, validity.uses if uses is None else uses)
     nodes = Nodes(Graph.parse(plan.assumptions.dag), plan.variables, incomplete)
-    return _Inquiry(plan, request.spec, validity, nodes).verdict()
+    return _Inquiry(plan, request.spec, validity, usage, nodes).verdict()
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,12 @@ class _Inquiry:
     plan: Plan
     spec: ModelSpec
     validity: Validity
+    usage: Usage
     nodes: Nodes
 
     def verdict(self) -> Verdict:
         self.nodes.values(self.spec.variables)
-        condition = self._condition(self.validity.uses)
+        condition, rule = self._condition(self.usage), self.validity.rule
         if lacking := listed(self.nodes.lacking):
             return Verdict(False, f"The graph lacks {lacking}. A node without arrows goes on a line of its own.")
         if not self.nodes.has_data and not any(map(self.nodes.is_incomplete, self.spec.variables)):
@@ -66,24 +71,19 @@ class _Inquiry:
         flag = self._collider_words(harmful, path is None)
         if path is None:
             return Verdict(True, self._holds(condition) + flag, colliders=harmful)
-        if self.validity.rule == "weighting" and self.validity.within_domain:  # calibration may do harm
-            harmless = complete_records(self.nodes, self.spec, self.validity)
+        if rule == "weighting" and self.validity.within_domain:  # calibration may do harm
+            harmless = harmless_weights(self.nodes, self.spec, self.usage)
             if self._path(harmless) is None:
                 caveat = " This covers the coefficients only: standardised results are open to bias along "
-                return Verdict(True, f"{self._holds(harmless)}{caveat}{self._drawn(path)}.")
-        add = self._remedy()
-        barred = " and not effects of the outcome" * (self.validity.rule == "complete_records")
+                return Verdict(True, f"{self._holds(harmless)}{caveat}{self._drawn(path)}.", path)
+        barred = " and not effects of the outcome" * (rule == "complete_records")
         advice = f"No variables that are fully observed{barred} would close every open path."
-        if add:
-            advice = f"Adding {self._listed(add)} to {_ADDING[self.validity.rule]}."
+        if add := self._remedy():
+            advice = f"Adding {self._listed(add)} to {_ADDING['attrition' if self.usage.responded else rule]}."
         return Verdict(False, f"The path {self._drawn(path)} is open.{flag} {advice}", path, harmful, add)
 
-    def _condition(self, uses: Sequence[str]) -> Condition:
-        """For complete records, a variable can be used only by adjusting for it."""
-        if self.validity.rule == "complete_records":
-            condition = complete_records(self.nodes, self.spec, replace(self.validity, uses=()))
-            return [replace(part, given=[*part.given, *self.nodes.values(uses)]) for part in condition]
-        return CONDITIONS[self.validity.rule](self.nodes, self.spec, replace(self.validity, uses=tuple(uses)))
+    def _condition(self, usage: Usage) -> Condition:
+        return CONDITIONS[self.validity.rule](self.nodes, self.spec, self.validity, usage)
 
     def _path(self, condition: Condition) -> list[str] | None:
         paths = (open_path(self.nodes.graph, part.subjects, set(part.others), part.given) for part in condition)
@@ -92,26 +92,32 @@ class _Inquiry:
     def _colliders(self, path: Sequence[str] | None) -> Iterator[str]:
         """The variables used that open a collider on the open path, or would on some path if used alone."""
         graph = self.nodes.graph
-        for name in self.validity.uses:
+        for name in variables_in(self.usage.factors):
             if name not in self.spec.variables and name in graph.parents:
-                alone = self._condition([name])
+                alone = self._condition(Usage().adding([name]))
                 opened = graph.ancestors([name]) - graph.ancestors(n for part in alone for n in part.given if n != name)
                 if any(opened.intersection(colliders(graph, one)) for one in (path, self._path(alone)) if one):
                     yield name
 
     def _remedy(self) -> list[str]:
         """If any set of the candidates separates, the ancestors among them do (Tian, Paz and Pearl 1998)."""
-        graph, uses, outcome = self.nodes.graph, self.validity.uses, set(self.spec.formula.outcome.variables)
-        involved = (n for part in self._condition(uses) for n in (*part.subjects, *part.others, *part.given))
+
+        def mends(names: Sequence[str]) -> bool:
+            return not self._path(self._condition(self.usage.adding(names)))
+
+        graph, outcome = self.nodes.graph, set(self.spec.formula.outcome.variables)
+        involved = (n for part in self._condition(self.usage) for n in (*part.subjects, *part.others, *part.given))
         relevant = graph.ancestors(involved) & self.plan.variables.keys()
-        chosen = [n for n in graph.parents if n in relevant and n not in uses and not self.nodes.is_incomplete(n)]
+        chosen = [name for name in graph.parents if name in relevant and not self.nodes.is_incomplete(name)]
         if self.validity.rule == "complete_records":
             chosen = [name for name in chosen if not outcome & graph.ancestors([name])]
-        if self._path(self._condition([*uses, *chosen])):
+        if self.usage.responded:  # it cannot predict itself
+            chosen = [name for name in chosen if name not in names_in(self.usage.responded)]
+        if not mends(chosen):
             return []
         for name in chosen[::-1]:
             fewer = [other for other in chosen if other != name]
-            chosen = chosen if self._path(self._condition([*uses, *fewer])) else fewer
+            chosen = fewer if mends(fewer) else chosen
         return chosen
 
     def _holds(self, condition: Condition) -> str:
@@ -137,8 +143,5 @@ class _Inquiry:
         return listed(map(self._label, nodes), last)
 
     def _label(self, node: str) -> str:
-        if subject := subject_of(node):
-            return missing_node(self._label(subject))
-        if node in self.plan.variables:
-            return self.plan.variables[node].label or node
-        return "being in the domain" if node == DOMAIN else node
+        subject = subject_of(node)
+        return missing_node(self._label(subject)) if subject else self.nodes.labels.get(node, node)
