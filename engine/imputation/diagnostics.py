@@ -59,4 +59,11 @@ def _distribution_panel(imputation: Imputation, summariser: Summariser, run: Run
         Series("points" if levels else "line", centres, observed, "Observed"),
         Series("hollow_points" if levels else "dashed", centres, imputed, "Imputed"),
     ]
-    return Panel(codebook.variables[name].unit or "", "Share", series, codebook.label(name), x_names=levels)
+    return Panel(
+        codebook.variables[name].unit or "",
+        "Share",
+        series,
+        codebook.label(name),
+        x_names=("no", "yes") if levels == ("0", "1") else levels,
+        y_marks=[0],
+    )

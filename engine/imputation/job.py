@@ -20,7 +20,7 @@ SET_UP, CHAINS, STEPS = range(3)
 """The first key of each use of random numbers."""
 
 _UNITS = 32
-_LARGEST_UNIT = 50
+_LARGEST_UNIT = 100
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class Narfcs(Method[NarfcsOptions]):
 
     def rules(self, request: Request[NarfcsOptions]) -> Iterator[DataRule]:
         options = request.options
-        yield from imputation_rules(options, counts_by_rule=options.imputations is None or options.is_random)
+        yield from imputation_rules(options, counts_by_rule=options.imputations is None and not options.is_random)
         if any(prior.calibrate for prior in options.priors):
             text = (
                 "A calibrated prior is the narrowest normal whose centre and central 95% give the stated overall means."

@@ -11,11 +11,6 @@ from prespec.plugins.narfcs.deltas import Delta
 from prespec.plugins.narfcs.steps import Steps
 from prespec.plugins.narfcs.wording import delta_name
 
-_NOTE = (
-    "Means are weighted, and within the domain. The mean of a binary variable or of a level is its prevalence, and an "
-    "ordinal's levels count 1, 2, and so on."
-)
-
 
 class Implications:
     def __init__(self, imputation: Imputation, deltas: Sequence[Delta]) -> None:
@@ -23,6 +18,14 @@ class Implications:
         self.deltas, self.confidence = deltas, imputation.task.confidence
         self.names = [delta_name(request, delta.variable, delta.prior) for delta in deltas]
         self.observed = [summariser.observed_mean(delta.shift, imputation.job.columns) for delta in deltas]
+        kinds = {request.plan.variables[delta.variable].type for delta in deltas}
+        notes = {
+            "Means are weighted.": np.ptp(imputation.job.analysis.weights) > 0,
+            "Means are within the domain.": request.spec.domain,
+            "The mean of a binary variable or of a level is its prevalence.": kinds & {"binary", "categorical"},
+            "An ordinal's levels count 1, 2, and so on.": "ordinal" in kinds,
+        }
+        self._note = " ".join(note for note, applies in notes.items() if applies)
 
     def _of(self, position: int, run: Run, steps: Steps | None) -> dict[str, float]:
         overall, imputed = run.implied[position].tolist()
@@ -36,8 +39,8 @@ class Implications:
     def table(self, run: Run, steps: Steps | None, at_zero: Run) -> Table:
         titles = ["Delta", "Mean where observed", "Mean where imputed", "Marginal difference", "Overall mean"]
         titles += ["Its lower limit", "Its upper limit"] * bool(steps) + ["Overall mean at delta 0"]
-        rows = [
-            (name, delta.centre, *map(float, self._of(j, run, steps).values()), float(at_zero.implied[j, 0]))
+        rows: list[list[str | float]] = [
+            [name, delta.centre, *map(float, self._of(j, run, steps).values()), float(at_zero.implied[j, 0])]
             for j, (name, delta) in enumerate(zip(self.names, self.deltas, strict=True))
         ]
         caption = (
@@ -45,7 +48,7 @@ class Implications:
             if steps
             else "What the deltas imply."
         )
-        return Table(caption, [Column("Variable"), *(Column(title, "number") for title in titles)], rows, _NOTE)
+        return Table(caption, [Column("Variable"), *(Column(title, "number") for title in titles)], rows, self._note)
 
     def along_grid(self, runs: Sequence[Run]) -> Iterator[Table]:
         """For a single grid."""

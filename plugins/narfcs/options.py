@@ -52,7 +52,7 @@ def plan_problems(request: Request[NarfcsOptions]) -> Iterator[Problem]:
     for problem in delta_problems(options.delta, request.plan.variables):
         yield request.problem(problem.message, problem.hint, *problem.at)
     for name in options.delta:
-        imputer = request.imputers.get(options.imputers.get(name))
+        imputer = request.imputers.get(options.imputers.get(name, ""))
         if not request.plan.variables[name].derive and name not in usable_variables(request):
             message = f"'{name}' is neither in the model nor an auxiliary, so its delta would do nothing."
             yield request.problem(message, "Add it to 'auxiliary', or remove the delta.", "delta", name)

@@ -65,7 +65,7 @@ def narfcs_result(
     implications, unshifted = Implications(imputation, deltas), at_zero.findings(imputation)
     blocks: list[Block] = [
         Bullets([_described(imputation, delta) for delta in deltas]),
-        implications.table(main.run, steps, at_zero),
+        *[implications.table(main.run, steps, at_zero)] * (len(deltas) > 1 or not grid),
     ]
     details = {
         **base.details,

@@ -190,7 +190,8 @@ def moments(
 
 
 @_compiled
-def _exchange(line: Floats, rows: Codes, values: Floats, is_tracked: Mask) -> None:
+def exchange(line: Floats, rows: Codes, values: Floats, is_tracked: Mask) -> None:
+    """Swap the values with the line's cells in those of the rows that are tracked."""
     for k in range(len(rows)):
         row = np.uint64(rows[k])
         if is_tracked[row]:
@@ -198,11 +199,15 @@ def _exchange(line: Floats, rows: Codes, values: Floats, is_tracked: Mask) -> No
 
 
 @_compiled
-def exchange(
-    matrix: Floats, lines: Codes, ends: Codes, rows: Codes, values: Floats, is_tracked: Mask, backward: bool
-) -> None:
-    """Swap a journal's values with the tracked cells: backward restores the past, and forward then undoes that."""
-    for position in range(len(lines)):
-        entry = len(lines) - 1 - position if backward else position
-        start, end = ends[entry], ends[entry + 1]
-        _exchange(matrix[lines[entry]], rows[start:end], values[start:end], is_tracked)
+def tracked_union(first: Codes, second: Codes, is_tracked: Mask) -> Codes:
+    """Merge two ascending lists of rows, of which the first holds only tracked ones."""
+    merged, count, taken = np.empty(len(first) + len(second), np.intp), 0, 0
+    for row in second:
+        while taken < len(first) and first[taken] <= row:
+            merged[count] = first[taken]
+            count, taken = count + (first[taken] < row), taken + 1
+        merged[count] = row
+        count += is_tracked[np.uint64(row)]
+    for row in first[taken:]:
+        merged[count], count = row, count + 1
+    return merged[:count]

@@ -47,7 +47,7 @@ def _changes(problem: Problem, follows: dict[int, frozenset[str]], donors: Codes
     for target in problem.targets:
         if target.name in read:
             rows[int(target.levels > 0)] |= target.recipients[donors]
-    with_levels = {target.name for target in problem.targets if target.levels}
+    with_levels = {target.name for target in problem.targets if target.levels and target.recipients[donors].any()}
     return Changes(rows[0], rows[1], [line for line, names in follows.items() if names & with_levels])
 
 

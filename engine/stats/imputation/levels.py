@@ -73,7 +73,8 @@ class SeenLevels:
 
     def codes(self, rows: Codes) -> Codes:
         """Each row's position among the seen levels."""
-        return self.values.searchsorted(self.frame.table.matrix[self.frame.response][rows])
+        codes: Codes = self.values.searchsorted(self.frame.table.matrix[self.frame.response][rows])
+        return codes
 
     def among_all(self, probabilities: Floats) -> Floats:
         every = np.zeros((self.frame.levels, probabilities.shape[1]))

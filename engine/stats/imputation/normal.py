@@ -41,7 +41,8 @@ def _truncated(shares: Floats, low: Floats, high: Floats) -> Floats:
     shares = np.where(mirrored, 1 - shares, shares)
     lower, upper = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
     values = ndtri_exp(upper + np.log(shares + (1 - shares) * np.exp(lower - upper)))
-    return np.where(mirrored, -values, values)
+    quantiles: Floats = np.where(mirrored, -values, values)
+    return quantiles
 
 
 class NormalFitter:

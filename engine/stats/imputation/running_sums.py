@@ -1,7 +1,6 @@
 """Sums over a regression's donors, kept up to date through the rows that changed. All of it is exact."""
 
 from collections.abc import Callable
-from itertools import accumulate
 from operator import add, sub
 
 import numpy as np
@@ -61,12 +60,14 @@ class _Tracker:
         return self._kept
 
     def _change(self, sums_over: Callable[[Codes], Sums]) -> Sums:
-        lines, rows, values = zip(*self.journal.entries, strict=True)
-        all_rows, is_touched = np.concatenate(rows), np.zeros(len(self._is_tracked), bool)
-        is_touched[all_rows] = True
-        touched = (is_touched & self._is_tracked).nonzero()[0]
-        history = np.array(lines), np.array([0, *accumulate(map(len, rows))]), all_rows, np.concatenate(values)
-        self.table.kernels.exchange(self.table.matrix, *history, self._is_tracked, True)
-        old = sums_over(touched)
-        self.table.kernels.exchange(self.table.matrix, *history, self._is_tracked, False)
-        return tuple(map(sub, sums_over(touched), old))
+        """The journal is swapped into the table to see the past, and out again."""
+        kernels, touched = self.table.kernels, self.rows[:0]
+        history = [(self.table.matrix[line], rows, old) for line, rows, old in self.journal.entries]
+        for rows in {id(rows): rows for _, rows, _ in history}.values():
+            touched = kernels.tracked_union(touched, rows, self._is_tracked)
+        for entry in reversed(history):
+            kernels.exchange(*entry, self._is_tracked)
+        before = sums_over(touched)
+        for entry in history:
+            kernels.exchange(*entry, self._is_tracked)
+        return tuple(map(sub, sums_over(touched), before))
