@@ -13,6 +13,10 @@ from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.priors import in_prose, tipping_in_words, tipping_points
 
 MOST_PANELS = 6
+KAWABATA = (
+    "Kawabata E, Major-Smith D, Clayton GL, et al. Accounting for bias due to outcome data missing not at random: "
+    "comparison and illustration of two approaches to probabilistic bias analysis: a simulation study. medRxiv 2024."
+)
 
 
 def estimates_of_draws(names: Sequence[str], draws: Floats, confidence: float, df: float = np.inf) -> list[Estimate]:
@@ -36,12 +40,18 @@ def grid_report(axes: Mapping[str, Sequence[float]], findings: Sequence[Findings
     """`axes` maps words for each of one or two deltas to its values; `findings` follow their product, last fastest."""
     settings = [setting[0] if len(axes) == 1 else list(setting) for setting in product(*axes.values())]
     grid = [
-        {"delta": setting, "estimates": [asdict(estimate) for estimate in found.estimates]}
+        {"delta": setting, "estimates": list(map(asdict, found.estimates)), "margins": list(map(asdict, found.margins))}
         for setting, found in zip(settings, findings, strict=True)
     ]
-    terms = {findings[0].labels[term]: _limits(findings, term) for term in findings[0].focus}
+    terms = {_in_sentence(findings[0].labels[term]): _limits(findings, term) for term in findings[0].focus}
     report = _along_one(axes, terms) if len(axes) == 1 else _along_two(axes, terms)
     return GridReport(report.headline, report.blocks, {"grid": grid, **report.details})
+
+
+def _in_sentence(label: str) -> str:
+    """As in "arm (therapy vs usual care)"."""
+    variable, colon, contrast = label.partition(": ")
+    return f"{variable} ({contrast})" if colon and " × " not in label else label
 
 
 def _limits(findings: Sequence[Findings], term: str) -> Floats:
@@ -74,14 +84,17 @@ def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
     figure = Figure(
         f"The estimate and its interval against delta; vertical lines mark tipping points.{note}", headline, panels
     )
-    columns = [Column("Term"), *(Column(title, "number") for title in ("Delta", "Coefficient", "Lower", "Upper"))]
-    rows = [[term, delta, *row] for term, limits in shown for delta, row in zip(deltas, limits.T.tolist(), strict=True)]
+    columns = [Column(title, "number") for title in ("Delta", "Coefficient", "Lower", "Upper")]
+    tables = [
+        Table(f"Results along the grid for {term}", columns, np.vstack([deltas, limits]).T.tolist())
+        for term, limits in shown
+    ]
     nearest = min((point.delta for found in points.values() for point in found), key=abs, default=None)
     details = {
         "tipping_point": nearest,
         "tipping_points": {term: list(map(asdict, found)) for term, found in points.items()},
     }
-    return GridReport(headline, [figure, Table("Results along the grid", columns, rows)], details)
+    return GridReport(headline, [figure, *tables], details)
 
 
 def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats]) -> GridReport:

@@ -1,6 +1,6 @@
 """For methods that take a `delta`: its distributions, calibration and tipping points. Imports numpy."""
 
-from prespec.engine.sensitivity import GridReport, estimates_of_draws, grid_report
+from prespec.engine.sensitivity import KAWABATA, GridReport, estimates_of_draws, grid_report
 from prespec.engine.stats.priors import (
     Distribution,
     NormalPrior,
@@ -14,6 +14,7 @@ from prespec.engine.stats.priors import (
 )
 
 __all__ = [
+    "KAWABATA",
     "Distribution",
     "GridReport",
     "NormalPrior",

@@ -183,8 +183,8 @@ def tipping_in_words(term: str, deltas: Sequence[float], points: Sequence[Tippin
     """A sentence for the report."""
     if not points:
         return f"The conclusion about {term} does not change for any delta from {_span(deltas[0], deltas[-1])}."
-    crossings = "; ".join(f"the {point.limit} limit at delta {in_prose(point.delta, 3)}" for point in points)
-    return (
-        f"The tipping point for {term} is delta {in_prose(points[0].delta, 3)}. "
-        f"Its interval crosses the value of no effect with {crossings}."
+    first, *others = (
+        f"delta {in_prose(point.delta, 3)}, where the {point.limit} limit reaches no effect" for point in points
     )
+    again = f" The conclusion changes again at {'; and at '.join(others)}." if others else ""
+    return f"The tipping point for {term} is {first}.{again}"

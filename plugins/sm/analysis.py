@@ -42,9 +42,7 @@ def analyse(task: Task[SelectionOptions]) -> Result:
     joint = fitter.joint
     priors = task.options.delta[joint.plan.outcome]
     distributions = [_distribution(fitter, priors, number) for number in range(len(priors))]
-    main = _fit(
-        fitter, [found or central_value(prior) for prior, found in zip(priors, distributions, strict=True)], True
-    )
+    main = _fit(fitter, [found or central_value(prior) for prior, found in zip(priors, distributions, strict=True)])
     if task.estimates_only:
         return Result(joint.columns.count, main.findings)
     grid, others = _grid(fitter, priors, distributions, main)
@@ -79,9 +77,9 @@ def _distribution(fitter: Fitter, priors: tuple[Prior, ...], number: int) -> Dis
     return calibrate(target, overall_mean, name=name, at=at, scale=fitter.scale)
 
 
-def _fit(fitter: Fitter, deltas: list[float | Distribution], margins: bool) -> Setting:
+def _fit(fitter: Fitter, deltas: list[float | Distribution]) -> Setting:
     task, sampled = fitter.task, fitter.fit(deltas)
-    draws = model_draws(fitter, sampled, margins=margins)
+    draws = model_draws(fitter, sampled)
     estimates = estimates_of_draws(task.model.names[: draws.shape[1]], draws, task.confidence, fitter.survey.df)
     return Setting(sampled, draws, task.model.findings(estimates))
 
@@ -100,7 +98,7 @@ def _grid(
     findings, runs = [], []
     for deltas in product(*choices):
         is_main = not any(delta for delta, prior in zip(deltas, priors, strict=True) if prior.grid)
-        setting = main if is_main else _fit(fitter, list(deltas), False)
+        setting = main if is_main else _fit(fitter, list(deltas))
         findings.append(setting.findings)
         runs += [] if is_main else [setting.sampled.run]
     return grid_report(axes, findings), runs
@@ -110,20 +108,8 @@ def _details(
     fitter: Fitter, main: Setting, run: Run, distributions: list[Distribution | None], means: Floats
 ) -> dict[str, Any]:
     task, joint = fitter.task, fitter.joint
-    deltas = [
-        {
-            "mean": draws.mean() if prior else draws[0],
-            "sd": draws.std(ddof=1) if prior else 0.0,
-            "prior": prior and {"mean": prior.mean, "sd": prior.sd},
-            "where": stated.where and str(stated.where),
-        }
-        for draws, prior, stated in zip(
-            main.sampled.coefficients[:, -len(distributions) :].T,
-            distributions,
-            task.options.delta[joint.plan.outcome],
-            strict=True,
-        )
-    ]
+    priors = task.options.delta[joint.plan.outcome]
+    deltas = list(map(_delta_details, priors, distributions, main.sampled.coefficients[:, -len(priors) :].T))
     [mean] = estimates_of_draws(["mean"], means[:, None], task.confidence)
     effective = min(main.sampled.run.diagnostics.min_ess, len(main.draws))
     return {
@@ -144,4 +130,13 @@ def _details(
             estimate.term: np.sqrt(np.pi / 2 / effective) * (estimate.se or np.nan)
             for estimate in main.findings.estimates
         },
+    }
+
+
+def _delta_details(stated: Prior, prior: Distribution | None, draws: Floats) -> dict[str, Any]:
+    return {
+        "mean": draws.mean() if prior else central_value(stated),
+        "sd": draws.std(ddof=1) if prior else 0.0,
+        "prior": prior and {"mean": prior.mean, "sd": prior.sd},
+        "where": stated.where and str(stated.where),
     }

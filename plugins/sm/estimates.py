@@ -21,13 +21,13 @@ def thinned(draws: Floats, count: int) -> Floats:
     return draws[:: -(-len(draws) // count)]
 
 
-def model_draws(fitter: Fitter, sampled: Sampled, *, margins: bool) -> Floats:
-    """A row for each draw, and a column for each of the model's names; those of the margins only if wanted."""
+def model_draws(fitter: Fitter, sampled: Sampled) -> Floats:
+    """A row for each draw, and a column for each of the model's names, less any undefined margins."""
     joint = fitter.joint
     if not joint.is_direct:
-        return _refitted(fitter, sampled, margins)
+        return _refitted(fitter, sampled)
     draws = sampled.coefficients[:, joint.coefficients_of[joint.outcome_index]]
-    if not (margins and fitter.task.model.margins.names):
+    if not fitter.task.model.margins.names:
         return draws
     [columns] = _completed_data(fitter, sampled, np.median(sampled.coefficients, axis=0)[None])
     means = _standardised(fitter, columns, draws)
@@ -58,12 +58,12 @@ def _completed_data(fitter: Fitter, sampled: Sampled, coefficients: Floats) -> I
         yield joint.codebook.refresh(study.columns, changed)
 
 
-def _refitted(fitter: Fitter, sampled: Sampled, margins: bool) -> Floats:
+def _refitted(fitter: Fitter, sampled: Sampled) -> Floats:
     """Complete the data, fit the analysis model, and add its sampling error: multiple imputation, once a draw."""
     model, design, rng = fitter.task.model, fitter.task.study.design, fitter.task.rng(8)
     draws, start = [], None
     for columns in _completed_data(fitter, sampled, thinned(sampled.coefficients, MOST_REFITS)):
-        fit = model.frame(columns, margins=margins).fit(design.weights, start)
+        fit = model.frame(columns).fit(design.weights, start)
         start = fit.values[: len(model.recipe.names)]
         draws.append(fit.values + fitter.survey.errors(design.covariance(fit.influence), 1, rng)[0])
     return np.array(draws)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prespec.engine.api import Prior, listed, model_in_words, terms_in_words, variance_in_words
-from prespec.engine.api.priors import Distribution, prior_in_words
+from prespec.engine.api.priors import KAWABATA, Distribution, prior_in_words
 from prespec.plugins.sm.chains import WARM_UP, Run
 from prespec.plugins.sm.fitting import Fitter
 from prespec.plugins.sm.kernel import NORMAL, POISSON
@@ -91,9 +91,7 @@ def methods(fitter: Fitter, priors: Sequence[Prior], distributions: Sequence[Dis
 
 def references(fitter: Fitter) -> list[str]:
     found = [
-        "Kawabata E, Major-Smith D, Clayton GL, et al. Accounting for bias due to outcome data missing not at random: "
-        "comparison and illustration of two approaches to probabilistic bias analysis: a simulation study. "
-        "medRxiv 2024. doi:10.1101/2024.03.24.24304792",
+        KAWABATA,
         "Hoffman MD, Gelman A. The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian Monte Carlo. "
         "Journal of Machine Learning Research 2014;15:1593-1623.",
         "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner P-C. Rank-normalization, folding, and localization: "
