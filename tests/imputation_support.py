@@ -6,6 +6,24 @@ from support import plan_of
 
 import prespec
 
+XY = {"x": "continuous", "y": "continuous"}
+XYZ = XY | {"z": "continuous"}
+
+
+def line(rows=400, noise=1.0, seed=1):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": x + noise * rng.normal(size=rows)})
+
+
+def gappy(rows=400, **settings):
+    data = line(rows, **settings)
+    return data.assign(y=hidden(data.y, some(rows, 0.3)), x=hidden(data.x, some(rows, 0.2, 1)))
+
+
+def predictors_of(entry, name):
+    return entry["details"]["variables"][name]["predictors"]
+
 
 def mi(**options):
     return {"method": "mi", "imputations": 5, "screen": "off", **options}

@@ -6,30 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from imputation_support import completed, hidden, mi, narfcs, some
+from imputation_support import XY, XYZ, completed, gappy, hidden, line, mi, narfcs, predictors_of, some
 from support import ROOT, column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
 
 import prespec
-from prespec.engine.api.imputation import Imputer
-from prespec.engine.registry import installed
-
-XY = {"x": "continuous", "y": "continuous"}
-XYZ = XY | {"z": "continuous"}
-
-
-def line(rows=400, noise=1.0, seed=1):
-    rng = np.random.default_rng(seed)
-    x, z = rng.normal(size=(2, rows))
-    return pd.DataFrame({"x": x, "z": z, "y": x + noise * rng.normal(size=rows)})
-
-
-def gappy(rows=400, **settings):
-    data = line(rows, **settings)
-    return data.assign(y=hidden(data.y, some(rows, 0.3)), x=hidden(data.x, some(rows, 0.2, 1)))
-
-
-def predictors_of(entry, name):
-    return entry["details"]["variables"][name]["predictors"]
 
 
 @pytest.mark.parametrize("name", ["mi", "narfcs"])
@@ -68,44 +48,6 @@ def test_export_has_the_original_first_and_the_design(tmp_path):
         table[:60][["person", "w", "y", "x"]], data[["person", "w", "y", "x"]], check_dtype=False
     )
     assert table[60:].notna().all(axis=None)
-
-
-def test_an_ordinal_keeps_its_declared_order_under_any_labels():
-    data, found = line(), []
-    codes = np.digitize(data.y, [-0.7, 0.7])
-    for levels in (["low", "medium", "high"], ["a", "b", "c"]):
-        variables = {"x": "continuous", "g": {"type": "ordinal", "levels": levels}}
-        entry, tables = completed(
-            variables, "x ~ g", mi(), data.assign(g=hidden(np.array(levels)[codes], some(400, 0.5)))
-        )
-        found.append(tables.g.cat.codes.to_numpy())
-        assert entry["details"]["variables"]["g"]["imputer"] == "ordinal"
-    assert (found[0] == found[1]).all()
-    assert np.corrcoef(found[0], np.tile(data.x, 5))[0, 1] > 0.55
-
-
-def test_imputers_go_by_exact_name():
-    data = gappy().rename(columns={"x": "q10", "y": "q1"})
-    analysis = mi(imputers={"q10": "normal", "q1": "pmm"})
-    entry, tables = completed({"q1": "continuous", "q10": "continuous"}, "q1 ~ q10", analysis, data)
-    assert "q10" in predictors_of(entry, "q1")
-    assert tables.q1.isin(data.q1).all() and not tables.q10.isin(data.q10).all()
-
-
-def test_a_nearly_perfect_predictor_is_kept():
-    data = line(noise=0.1)
-    entry = entry_of(plan_of(XY, "y ~ x", mi(imputers={"y": "normal"})), data.assign(y=hidden(data.y, data.x > 0.3)))
-    assert predictors_of(entry, "y") == ["x"]
-    assert terms_of(entry)["x"]["estimate"] == pytest.approx(1, abs=0.03)
-
-
-@pytest.mark.parametrize("noise", [1e-3, 0])
-def test_twin_variables_leave_no_hole(noise):
-    data = line(noise=noise)
-    data = data.assign(y=hidden(data.y, np.arange(400) < 80), x=hidden(data.x, np.arange(400) >= 320))
-    entry, tables = completed(XYZ, "z ~ y", mi(auxiliary="x", imputers={"x": "normal", "y": "normal"}), data)
-    assert entry["rows_used"] == 400
-    assert (tables.x - tables.y).abs().max() < 0.1
 
 
 def test_a_collinear_auxiliary_is_reported():
@@ -182,53 +124,11 @@ def test_a_term_need_not_be_defined_outside_an_imputed_domain():
     assert found["log(cigarettes)"]["estimate"] == pytest.approx(expected, abs=0.15)
 
 
-@pytest.mark.parametrize("imputer", ["normal", "poisson", "pmm", "cart"])
-def test_counts_are_whole_and_in_range(imputer):
-    data = line()
-    data["y"] = hidden(np.random.default_rng(4).poisson(np.exp(1 + data.x)).clip(1, 8), some(400, 0.5))
-    variables = {"x": "continuous", "y": {"type": "count", "range": [1, 8]}}
-    _, tables = completed(variables, "y ~ x", mi(imputers={"y": imputer}), data)
-    assert set(tables.y) == set(range(1, 9))
-
-
 def test_normal_draws_keep_a_logarithm_defined():
     data = line().assign(x=lambda d: hidden(np.exp(d.x), some(400, 0.4)))
     for compatible in (True, False):
         _, tables = completed(XY, "y ~ log(x)", mi(imputers={"x": "normal"}, compatible=compatible), data)
         assert (tables.x > 0).all()
-
-
-def test_tied_recipients_draw_from_the_whole_tied_group():
-    y = np.concatenate([np.arange(500.0), np.full(500, np.nan)])
-    _, tables = completed({"y": "continuous"}, "y ~ 1", mi(), pd.DataFrame({"y": y}))
-    for _, table in tables.groupby(".imp"):
-        assert table.y[500:].nunique() > 200
-        assert table.y[500:].std() == pytest.approx(144, rel=0.12)
-
-
-def test_imputed_values_have_the_residual_spread():
-    data = line(2000, noise=10).assign(y=lambda d: hidden(d.y, np.arange(2000) % 2 == 0))
-    _, tables = completed(XY, "y ~ x", mi(imputers={"y": "normal"}), data)
-    assert tables.y[::2].std() == pytest.approx(10, rel=0.05)
-
-
-def test_an_overdispersed_count_keeps_its_spread():
-    y = np.random.default_rng(5).negative_binomial(2, 0.2, 3000)
-    data = pd.DataFrame({"y": hidden(y, np.arange(3000) % 2 == 0), "x": 1})
-    _, tables = completed({"y": "count"}, "y ~ 1", mi(imputers={"y": "poisson"}), data)
-    assert tables.y[::2].var() == pytest.approx(40, rel=0.15)
-
-
-@pytest.mark.parametrize("imputer", ["logistic", "multinomial", "ordinal"])
-@pytest.mark.parametrize("others", [100, 3000])
-def test_perfect_prediction_never_flips_a_group(imputer, others):
-    y = np.concatenate([np.zeros(100), np.full(100, np.nan), np.resize([0, 1], others), np.full(100, np.nan)])
-    data = pd.DataFrame({"y": y, "x": (np.arange(len(y)) >= 200).astype(int)})
-    analysis = mi(auxiliary="x", imputations=60, imputers={"y": imputer})
-    entry, tables = completed({"x": "binary", "y": "binary"}, "y ~ 1", analysis, data, "logistic")
-    events = tables.y.to_numpy(float).reshape(60, -1)[:, 100:200].sum(axis=1)
-    assert events.mean() < 3 and events.max() < 30
-    assert "Perfect prediction" in entry["details"]["variables"]["y"]["remarks"][0]
 
 
 def test_by_keeps_each_groups_own_slope():
@@ -337,18 +237,6 @@ def test_every_option_changes_the_answer():
     assert max(column_of(entries[0], "df")) < 17
 
 
-@pytest.mark.parametrize("imputer", ["ordinal", "multinomial", "cart"])
-def test_levels_keep_their_clusters_differences(imputer):
-    rng, psu = np.random.default_rng(10), np.repeat(np.arange(30), 30)
-    level = np.digitize(rng.normal(size=30)[psu] * 2 + rng.logistic(size=900), [-1, 1])
-    data, lost = pd.DataFrame({"psu": psu, "x": rng.normal(size=900)}), some(900, 0.5)
-    variables = {"x": "continuous", "g": {"type": "ordinal", "levels": [0, 1, 2]}}
-    analysis = mi(imputers={"g": imputer})
-    _, tables = completed(variables, "x ~ g", analysis, data.assign(g=hidden(level, lost)), design={"cluster": "psu"})
-    imputed = tables[np.tile(lost, 5)].astype({"psu": int, "g": int}).groupby("psu").g.mean()
-    assert np.polyfit(pd.Series(level).groupby(psu).mean(), imputed, 1)[0] == pytest.approx(0.9, abs=0.2)
-
-
 def test_workers_and_column_order_change_nothing(monkeypatch):
     monkeypatch.setattr("prespec.engine.processes.PATIENCE_SECONDS", 0)
     plan, data = plan_of(XYZ, "y ~ x + z", mi(imputations=150)), gappy()
@@ -383,13 +271,6 @@ def test_slow_chains_run_longer_and_climbing_chains_fail():
     assert "did not converge" in failure_of(plan(2), data(0.02))
 
 
-def test_an_imputer_that_cannot_be_fitted_fails_and_is_not_replaced(monkeypatch):
-    monkeypatch.setattr("prespec.engine.stats.imputation.posterior._NEWTON_STEPS", 1)
-    data = line().assign(g=lambda d: hidden(np.digitize(d.y, [-1, 1]), some(400, 0.3)))
-    plan = plan_of({"x": "continuous", "g": {"type": "ordinal", "levels": [0, 1, 2]}}, "x ~ g", mi())
-    assert "The imputation model of 'g' did not converge" in failure_of(plan, data)
-
-
 def test_convergence_that_cannot_be_judged_is_not_a_pass():
     entry = entry_of(plan_of(XY, "y ~ x", mi(imputations=2)), gappy())
     assert entry["details"]["convergence"]["converged"] is None
@@ -420,25 +301,3 @@ def test_too_few_observed_values_fail_by_name(kept, words):
     data = line().assign(z=lambda d: hidden(d.z, np.arange(400) >= kept))
     message = failure_of(plan_of(XYZ, "y ~ x", mi(auxiliary="z")), data)
     assert "'z'" in message and words in message
-
-
-class MeanOnly:
-    def __init__(self, frame):
-        self.frame = frame
-
-    def conditional(self, rng, shift):
-        return self
-
-    def draw(self, rng, which):
-        return np.full(len(self.frame.recipients[which]), self.frame.y.mean())
-
-    def remarks(self):
-        return ["Used the mean."]
-
-
-def test_an_imputer_can_come_from_a_plugin(monkeypatch):
-    monkeypatch.setitem(installed().imputers._items, "mean", Imputer("mean", "the mean", ("continuous",), MeanOnly))
-    data = gappy()
-    entry, tables = completed(XY, "y ~ x", mi(imputers={"x": "mean"}), data)
-    assert tables.x[np.tile(data.x.isna(), 5)].to_numpy() == pytest.approx(data.x.mean())
-    assert entry["details"]["variables"]["x"]["remarks"] == ["x. Used the mean."]

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imputation_support import completed, hidden, narfcs, some
+from imputation_support import XY, completed, hidden, narfcs, some
 from scipy import stats
 from scipy.special import expit, logit
 from support import column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
 
 from prespec.plugins.narfcs import steps
 
-XY = {"x": "continuous", "y": "continuous"}
 TRIAL = {"y": "continuous", "arm": "binary"}
 
 

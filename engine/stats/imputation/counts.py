@@ -35,6 +35,11 @@ class LogLinear:
         """The donors' means."""
         return np.exp(np.minimum(self.frame.donors_predictor(parameters, effects), LARGEST_LOG_MEAN))
 
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        means = self.means(parameters, effects)
+        weights = 1 / (1 + self.spread * means)
+        return np.array([weights @ (self.frame.y - means)]), np.array([[weights @ means]])
+
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         frame, means = self.frame, self.means(parameters, effects)
         inflation = 1 + self.spread * means

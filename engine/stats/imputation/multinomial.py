@@ -53,6 +53,12 @@ class MultinomialFitter:
             log_odds[self.others] += (effects @ _mixing(len(self.others)))[self.frame.clusters[rows]].T
         return softmax(log_odds)
 
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        rows = self.frame.donors
+        shares = self._probabilities(self.frame.x(rows), rows, parameters, effects)[self.others]
+        counts = np.bincount(self.seen.codes(rows))[self.others]
+        return counts - shares.sum(axis=1), np.diag(shares.sum(axis=1)) - shares @ shares.T
+
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         score, information, *by_cluster = self.sums.total(
             parameters, lambda rows: self._sums(rows, parameters, effects)

@@ -39,6 +39,11 @@ class OrdinalFitter:
     def _cuts(self, parameters: Floats) -> Floats:
         return np.concatenate([[-np.inf, 0.0], np.exp(parameters[self.width :]).cumsum(), [np.inf]])
 
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        latent = self.frame.donors_predictor(parameters[: self.width], effects)
+        bounds = expit(self._cuts(parameters)[self.seen.codes(self.frame.donors) + np.array([[0], [1]])] - latent)
+        return np.array([bounds.sum() - len(latent)]), np.array([[(bounds * (1 - bounds)).sum()]])
+
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         score, information, *rest = self.sums.total(parameters, lambda rows: self._sums(rows, parameters, effects))
         if effects is None:

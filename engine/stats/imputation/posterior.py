@@ -29,6 +29,9 @@ _SAFETY, _FORGETTING = 1.25, 0.8
 _NEWTON_STEPS = 200
 _VARIANCE_ROUNDS = 10
 _SETTLED_LOG_VARIANCE = 0.5
+_SETTLED_INTERCEPT = 0.05
+_TOLERATED_SKEW = 0.5
+"""The bias in the imputed prevalence that the normal approximation may cause, in standard errors."""
 
 
 class Likelihood(Protocol):
@@ -36,6 +39,9 @@ class Likelihood(Protocol):
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         """Its derivatives at these parameters and cluster effects, for the table as it now stands."""
+
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        """The score and information of the intercepts alone."""
 
 
 class Draw(NamedTuple):
@@ -86,8 +92,9 @@ class Posterior:
         self.cluster_variance = 0.1
         self.residual_df = len(frame.donors) - len(self.anchor) if layout.linear else None
         self._fit: tuple[Quadratic, Solution, ClusterVariance | None] | None = None
-        self._prior = self._prior_derivatives()
+        self._prior = _prior_derivatives(self.anchor, self.prior_weight)
         self._error_share = 1.0
+        self._intercepts = slice(0, layout.predictors * len(frame.lines), len(frame.lines))
 
     @property
     def mode(self) -> Floats:
@@ -122,10 +129,33 @@ class Posterior:
         if self.residual_df:
             dispersion = max(quadratic.squares - solution.gain, 0.0) / rng.chisquare(self.residual_df)
         sigma = sqrt(dispersion)
-        noise = dtrtrs(solution.factor, rng.standard_normal(len(self.anchor)), lower=1, trans=1)[0]
-        step = solution.step + sigma * noise
+        normals = rng.standard_normal(len(self.anchor) + self.layout.predictors)
+        step = solution.step + sigma * dtrtrs(solution.factor, normals[: len(self.anchor)], lower=1, trans=1)[0]
         effects = quadratic.draw_effects(step, drawn_variance, sigma, rng) if variance else None
-        return Draw(self.anchor + step, effects, sigma)
+        parameters = self.anchor + step
+        if not self.layout.linear and self._is_sparse(quadratic):
+            self._redraw_intercepts(parameters, effects, sigma * normals[len(self.anchor) :])
+        return Draw(parameters, effects, sigma)
+
+    def _is_sparse(self, quadratic: Quadratic) -> bool:
+        """Noise of variance v in the log odds multiplies a rare event's probability by exp(v / 2), which the true,
+        skewed posterior offsets. On average v is the number of free parameters over the intercept's information."""
+        free = float(len(self.frame.lines))
+        if clusters := quadratic.clusters:
+            free += float(np.sum(1 - 1 / (1 + self.cluster_variance * clusters.weights))) / self.layout.predictors
+        return free / 2 > _TOLERATED_SKEW * sqrt(min(quadratic.information.diagonal()[self._intercepts]))
+
+    def _redraw_intercepts(self, parameters: Floats, effects: Floats | None, noise: Floats) -> None:
+        """Draw them in place, around their mode given the other parameters as drawn."""
+        for _ in range(_NEWTON_STEPS):
+            score, information = self.likelihood.intercept_derivatives(parameters, effects)
+            prior_score, prior_information = _prior_derivatives(parameters[self._intercepts], 0.5)
+            information = information + np.diag(prior_information)
+            step = np.linalg.solve(information, score + prior_score)
+            parameters[self._intercepts] += step / max(1.0, abs(step).max())
+            if abs(step).max() < _SETTLED_INTERCEPT:
+                break
+        parameters[self._intercepts] += np.linalg.solve(np.linalg.cholesky(information).T, noise)
 
     def remarks(self) -> list[str]:
         """Name the coefficients whose posterior variance exceeds 1: there the prior holds them, more than the data."""
@@ -137,15 +167,11 @@ class Posterior:
         names = listed(name for name, flagged in zip(self.frame.column_names, weak, strict=True) if flagged)
         return [f"Perfect prediction or sparse data in {names}: a weak prior stabilised the fit."] if names else []
 
-    def _prior_derivatives(self) -> tuple[Floats, Floats]:
-        slope = np.tanh(self.anchor / 2)
-        return -self.prior_weight * slope, self.prior_weight / 2 * (1 - slope * slope)
-
     def _move(self, step: _Step) -> None:
         self.anchor = self.anchor + step.parameters
         if self.effects is not None and step.effects is not None:
             self.effects = self.effects + step.effects
-        self._prior = self._prior_derivatives()
+        self._prior = _prior_derivatives(self.anchor, self.prior_weight)
 
     def _climb(self) -> tuple[Quadratic, Solution]:
         """Newton's method, with long steps cut short and steps that overshoot halved."""
@@ -186,3 +212,9 @@ class Posterior:
         bound, care = distance * reach / 2, 1 if self._fit else _FIRST_FIT_CARE
         trusted = care * reach <= _TRUSTED_REACH and care * self._error_share * bound <= MODE_ERROR
         return None if trusted else step._replace(error_bound=bound)
+
+
+def _prior_derivatives(parameters: Floats, weight: Floats | float) -> tuple[Floats, Floats]:
+    """The score and information of the log-F(2 weight, 2 weight) prior."""
+    slope = np.tanh(parameters / 2)
+    return -weight * slope, weight / 2 * (1 - slope * slope)

@@ -1,6 +1,7 @@
 """The posteriors of linear and logistic regressions."""
 
 import numpy as np
+from scipy.special import expit
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
@@ -21,6 +22,10 @@ class Regression:
             parameters, lambda rows: self.frame.moments(rows, parameters, self.logit, effects)
         )
         return Quadratic.of_moments(products, sums, effects)
+
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        shares = expit(self.frame.donors_predictor(parameters, effects))
+        return np.array([self.frame.y.sum() - shares.sum()]), np.array([[shares @ (1 - shares)]])
 
 
 def linear_posterior(frame: Frame) -> Posterior:
