@@ -31,13 +31,14 @@ def spread(weights: Floats) -> Spread:
 
 def spread_table(before: Spread, after: Spread, factor: Spread) -> Table:
     titles = ("Smallest", "Median", "99th percentile", "Largest", "Coefficient of variation")
-    columns = [Column(""), *(Column(title, "number") for title in titles), Column("Effective size", "count")]
+    columns = [Column("Weight"), *(Column(title, "number") for title in titles), Column("Effective size", "count")]
     rows: list[Sequence[Cell]] = [
         ("Sampling weight", *astuple(before)[:-1], round(before.effective_size)),
         ("Adjustment factor", *astuple(factor)[:-1], None),
         ("Final weight", *astuple(after)[:-1], round(after.effective_size)),
     ]
-    return Table("The spread of the weights among the records used.", columns, rows)
+    shown = rows[-1:] if before.smallest == before.largest else rows
+    return Table("The spread of the weights among the records used.", columns, shown)
 
 
 def balance_table(study: Study, pool: Pool, final: Floats, names: Sequence[str]) -> Table:
