@@ -31,7 +31,7 @@ _COUNTED = re.compile(
 _PERCENT_AFTER = re.compile(rf"(\d{_PEOPLE}) \(\d+(?:\.\d+)?%\)")
 _FREQUENCY = re.compile(r"\b(share|proportion|percent|probability|number|count|rows|records|people)\b", re.IGNORECASE)
 _PROSE = ("message", "warnings", "reason", "headline", "methods", "text", "items", "caption", "note", "alt", "title")
-_OPEN_DETAILS = ("delta", "max_rhat", "min_ess", "chosen", "power", "chi2", "random_sd", "monte_carlo_error")
+_OPEN_DETAILS = ("delta", "max_rhat", "min_ess", "chosen", "power", "chi2", "random_sd", "monte_carlo_error", "outcome")
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,10 @@ def model_in_words(request: Request[Any]) -> str:
 def spec_in_words(plan: Plan, spec: ModelSpec, family: Family) -> str:
     outcome = spec.formula.outcome.tree
     event = plan.variables[outcome.name].event if isinstance(outcome, Name) else None
-    words = f"a {family.title} of {in_words(plan, outcome)}" + (f" (event: {event})" if event else "")
-    words += f" on {terms_in_words(plan, spec.formula.terms)}"
+    terms = spec.formula.terms
+    words = f"{'a' if terms else 'an intercept-only'} {family.title} of {in_words(plan, outcome)}"
+    words += f" (event: {event})" if event else ""
+    words += f" on {terms_in_words(plan, terms)}" if terms else ""
     words += f" with offset {in_words(plan, spec.offset.tree)}" if spec.offset else ""
     return words + (f" (in the domain where {in_words(plan, spec.domain.tree)})" if spec.domain else "")
 

@@ -45,10 +45,12 @@ class Description:
 def describe(plan: api.PlanLike, data: api.DataLike = None, *, out: str | PathLike[str] | None = None) -> Description:
     """Describe the missing data without fitting any analysis model. The plan needs no analyses."""
     checked = api.checked_plan(plan)
+    from threadpoolctl import threadpool_limits
+
     from prespec.engine.planning import placed_in
     from prespec.engine.record import description_record
 
-    with placed_in(checked):
+    with placed_in(checked), threadpool_limits(1):
         description = Description(description_record(checked, api.workbench(checked, data, ())))
     if out is not None:
         description.save(out)

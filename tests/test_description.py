@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 from support import cli, plan_of, write_plan
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import prespec
 
@@ -139,6 +140,16 @@ def test_describe_needs_no_model_and_fits_none(frame, tmp_path, monkeypatch):
     bare = prespec.describe({"prespec": 1, "variables": plan["variables"]}, frame)
     assert list(bare.variables.missing) == list(frame[list(VARIABLES)].isna().sum())
     assert "Missing values by variable" in bare._repr_html_()
+
+
+def test_describe_computes_on_one_thread(monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "prespec.engine.record.description_record", lambda *_: seen.extend(p["num_threads"] for p in threadpool_info())
+    )
+    with threadpool_limits(2):
+        prespec.describe(plan_of({"y": "continuous"}, "y ~ 1"), pd.DataFrame({"y": [1.0, 2.0, None]}))
+    assert set(seen) == {1}
 
 
 def test_a_run_describes_nothing_until_a_report_is_wanted(frame, monkeypatch):

@@ -17,6 +17,7 @@ import prespec
 from prespec.engine.record import plain
 from prespec.engine.report import blocks, digits
 from prespec.engine.report.document import Document, Section, stored_block
+from prespec.engine.report.drawing.canvas import width_of, wrapped
 from prespec.engine.report.render import render
 from prespec.engine.report.sections import report_document
 
@@ -127,7 +128,7 @@ def test_the_summary_gives_the_odds_ratio_and_risks_of_a_two_by_two_table():
     plan["models"]["m"]["formula"] = "cured ~ arm"
     text = summary_of(prespec.run(plan, data).record)
     assert "the odds ratio of cure was 9.00 (95% CI 3.27 to 24.76; p < 0.001) for treatment (new vs usual)" in text
-    assert "risks in the complete records were 75% (new) and 25% (usual)" in text
+    assert "risks in the complete records were 75.0% (new) and 25.0% (usual)" in text
     assert "a difference of 50 percentage points (95% CI 31 to 69" in text
     assert "90% CI 3.85 to 21.04" in summary_of(prespec.run(plan | {"report": {"confidence": 0.9}}, data).record)
 
@@ -137,7 +138,9 @@ def test_the_summary_says_whether_the_conclusion_survives():
         return summary_of(prespec.run(trial_plan(analyses=analyses), trial(), only=only).record)
 
     assert "no sensitivity analysis" in summary()
-    assert "survives the sensitivity analysis: its interval still lies above 1" in summary(best=fill(1))
+    assert "survives the sensitivity analysis: its interval for the odds ratio still lies above 1" in summary(
+        best=fill(1)
+    )
     assert "does not survive every sensitivity analysis: the interval includes 1 in 'worst'" in summary(
         best=fill(1), worst=fill(0)
     )
@@ -174,6 +177,19 @@ def test_a_focus_in_an_interaction_is_summarised_by_its_standardised_difference(
     plan = trial_plan()
     plan["models"]["m"]["formula"] = "cured ~ arm * age"
     assert "the standardised risk difference of cure was" in summary_of(prespec.run(plan, trial()).record)
+
+
+def test_weights_that_cover_the_coefficients_only_are_not_called_valid_outright():
+    plan = trial_plan(analyses={"main": {"method": "ipw", "predictors": "age", "role": "primary"}})
+    page = render(report_document(prespec.run(plan, trial()).record, None), formats=["markdown"])["report.md"].decode()
+    assert "validity is established (coefficients only) for 'main'" in page
+    assert "but not the standardised results" in page
+
+
+@pytest.mark.parametrize("label", ["随访十二周时的抑郁量表总分" * 3, "a_long_column_name_without_any_space_in_it"])
+def test_a_label_without_spaces_is_cut_short_but_not_lost(label):
+    shown = wrapped(label, 1.9, 1)
+    assert shown.endswith("…") and label.startswith(shown[:-1]) and 1.6 < width_of(shown) <= 1.9
 
 
 def test_the_flow_of_rows_adds_up():
@@ -272,7 +288,7 @@ def test_every_kind_of_drawing_survives_json_and_gaps():
         ((-12345.6, -15000.2, -9691.0), False, ("−12,346", "−15,000 to −9,691")),
         ((-0.0001, -0.52, 0.52), False, ("0.00", "−0.52 to 0.52")),
         ((0.00012, 0.00003, 0.00021), False, ("0.000120", "0.000030 to 0.000210")),
-        ((0.001481, 0.0000761, 0.028914), True, ("0.00148", "0.0000761 to 0.0289")),
+        ((0.001481, 0.0000761, 0.028914), True, ("0.0015", "0.000076 to 0.029")),
         ((2.5, None, None), False, ("2.50", "")),
     ],
 )

@@ -23,11 +23,10 @@ def decimals_for(size: float, significant: int) -> int:
     return max(0, significant - 1 - math.floor(math.log10(abs(size))))
 
 
-def number(value: float) -> str:
-    """Three significant digits."""
+def number(value: float, significant: int = 3) -> str:
     if 0 < abs(value) < _PLAIN_RANGE[0]:
         return f"{value:.1e}".replace("-", "−")
-    return fixed(value, decimals_for(value, 3) if value else 0)
+    return fixed(value, decimals_for(value, significant) if value else 0)
 
 
 def count(value: Cell) -> str:
@@ -65,19 +64,21 @@ def with_interval(
 ) -> tuple[str, str]:
     """An estimate and its limits, to the decimal place of the second digit of the half-width.
 
-    A ratio has two decimals or more below 10, or three digits where its limits are far apart. A limit that would round
-    onto the value of no effect gets one more decimal.
+    A ratio has two decimals or more below 10, or two digits or more where its limits are far apart. A percentage has
+    one decimal unless it needs more. A limit that would round onto the value of no effect gets one more decimal.
     """
     if estimate is None:
         return NOTHING, ""
     if lower is None or upper is None:
         return number(estimate) + suffix, ""
     if ratio and upper > 20 * lower:
-        low, centre, high = (number(value) for value in (lower, estimate, upper))
+        low, centre, high = (number(value, 2 if value < 1 else 3) for value in (lower, estimate, upper))
         return centre, f"{low} to {high}"
     decimals, null = decimals_for((upper - lower) / 2 or estimate, 2), int(ratio)
     if ratio:
         decimals = max(decimals_for((upper - lower) / 2 or 1, 1), 2 if lower < 10 else 1, decimals_for(lower, 2))
+    elif suffix == "%":
+        decimals = max(decimals - 1, 1)
     if any(limit != null and round(limit, decimals) == null for limit in (lower, upper)):
         decimals += 1
     centre, low, high = (fixed(value, decimals) + suffix for value in (estimate, lower, upper))

@@ -109,11 +109,11 @@ class Layout:
 
 
 def _sentence(caption: str) -> str:
-    return capitalised(caption) + "." * (not caption.endswith((".", "?", "!")))
+    return _unbroken(capitalised(caption)) + "." * (not caption.endswith((".", "?", "!")))
 
 
-def _unbroken(heading: str) -> str:
-    return heading.replace("n = ", "n\u00a0=\u00a0").replace("% CI", "%\u00a0CI")
+def _unbroken(text: str) -> str:
+    return text.replace("n = ", "n\u00a0=\u00a0").replace("% CI", "%\u00a0CI")
 
 
 def _is_empty(block: Block) -> bool:

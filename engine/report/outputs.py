@@ -12,6 +12,7 @@ from prespec.engine.report.spreadsheet import csv_bytes
 
 Record = Mapping[str, Any]
 
+_ABOUT = ("analysis", "method", "model", "role", "status", "rows_used", "term", "label")
 _NUMBERS = ("estimate", "se", "df", "lower", "upper", "p")
 
 
@@ -57,17 +58,4 @@ def _estimates(record: Record) -> bytes:
             rows.append(
                 [*head, term, entry["labels"].get(term), *map(row.get, _NUMBERS), entry["ratio"], "; ".join(marks)]
             )
-    header = [
-        "analysis",
-        "method",
-        "model",
-        "role",
-        "status",
-        "rows_used",
-        "term",
-        "label",
-        *_NUMBERS,
-        "exp_is",
-        "mark",
-    ]
-    return csv_bytes(header, rows)
+    return csv_bytes((*_ABOUT, *_NUMBERS, "exp_is", "mark"), rows)

@@ -40,6 +40,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
         loader=ChoiceLoader([DictLoader(dict(own)), built_in, PrefixLoader({"prespec": built_in})]),
         autoescape=lambda name: not str(name).endswith(".md.j2"),
         undefined=StrictUndefined,
+        optimized=False,  # each template is rendered once, so folding its constants only costs time
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

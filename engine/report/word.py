@@ -63,8 +63,7 @@ def _column_widths(table: SetTable) -> list[int]:
     least, wanted = [], []
     for title, numeric, *cells in zip(table.header, table.numeric, *table.rows, strict=True):
         longest = max(map(len, cells))
-        words = [len(word) for text in cells for word in text.split(" ")]
-        words += [len(word) + 1 for word in title.split(" ")]  # bold is wider
+        words = [len(word) + 1 for text in (title, *cells) for word in text.split(" ")]  # capitals and bold are wider
         least.append(_twips([*words, longest * numeric, 1], 28))
         wanted.append(max(least[-1], _twips([longest, len(title) // 2], 70)))
     spare, lacking = _TEXT_TWIPS - sum(least), sum(wanted) - sum(least)

@@ -118,5 +118,5 @@ def _columns_table(joint: Joint, fit: ImpliedRegression) -> Table:
     ]
     columns = [Column("Column"), Column("Role"), Column("Observed", "count")]
     columns += [Column("Mean of the observed", "number"), Column("Estimated mean", "number")]
-    note = "The mean of the observed values is unweighted. The estimated mean allows for weights and missing values."
+    note = "The mean of the observed values is unweighted. The estimate allows for missing values and any weights."
     return Table("The columns of the normal model.", columns, rows, note)

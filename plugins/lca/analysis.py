@@ -104,7 +104,7 @@ def _methods(task: Task[LcaOptions], items: Items, fits: Fits) -> str:
         "split, merged and regrew classes.",
         "We chose the smallest Bayesian information criterion (BIC) among solutions in which every class held at least "
         f"{100 * options.min_share:g}% of records, and assigned each record to its most probable class.",
-        f"The chosen solution was reached by {fits.found_by} of the searches."
+        f"The chosen solution was reached by {fits.found_by} of the {fits.searches} searches."
         if fits.chosen and fits.searches > 1
         else "",
     ]

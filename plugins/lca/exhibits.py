@@ -22,8 +22,8 @@ def spread_table(items: Items, spreads: Mapping[str, Mapping[str, float]]) -> Ta
     counts = {"items": len(items.names), "records": len(items.pattern)}
     return Table(
         "The share missing, for items and for records.",
-        [Column("Unit"), Column("Number", "count"), *(Column(f"{title} (%)", "number") for title in titles)],
-        [(unit.title(), counts[unit], *(100 * share for share in spread.values())) for unit, spread in spreads.items()],
+        [Column("Unit"), Column("Number", "count"), *(Column(title, "share") for title in titles)],
+        [(unit.title(), counts[unit], *spread.values()) for unit, spread in spreads.items()],
     )
 
 
@@ -122,7 +122,7 @@ def _profile_figures(fit: Fit, classes: Sequence[int], bandwidth: float) -> list
         profile, title = fit.probabilities[:, k], f"Class {k + 1} ({fit.sizes[k]:,} records)"
         points = Series("points", positions, profile.round(4).tolist(), "Item")
         line = Series("line", positions, smoothed(profile, bandwidth).round(4).tolist(), "Smooth")
-        profiles.append(Panel(_ORDER, _MISSED, [points, line], title))
+        profiles.append(Panel(_ORDER, _MISSED, [points, line], title, y_marks=[0, 1]))
         counts, edges = np.histogram(profile, HISTOGRAM_BINS, (0, max(profile.max(), 0.01)))
         bars = Series("bars", ((edges[1:] + edges[:-1]) / 2).tolist(), counts.tolist())
         histograms.append(Panel(_MISSED, "Items", [bars], title))

@@ -43,5 +43,6 @@ def with_prevalence_ratios(task: Task[LcaOptions], result: Result, predictors: T
         f"{terms_in_words(plan, predictors)}, in the {rows:,} records that had them all, with classes taken as known. "
         f"{variance_in_words(plan)}"
     )
-    findings, details = replace(findings, ratio="prevalence ratio"), {**result.details, "predictor_rows": rows}
+    findings = replace(findings, ratio="prevalence ratio")
+    details = {**result.details, "predictor_rows": rows, "outcome": _OUTCOME}
     return replace(result, findings=findings, methods=methods, warnings=warnings, details=details)

@@ -53,6 +53,7 @@ def analyse(task: Task[NextWaveOptions]) -> Result:
         "people": len(waves.first_rows),
         "null_deviance": -2 * null.loglik,
         "fits": [{"power": fit.power, "deviance": -2 * fit.mixed.loglik} for fit in fits],
+        "outcome": f"the log odds of {task.request.label(options.missed)}",
         "curve": _curve(task, waves, best, inference),
     }
     estimates = wald_estimates(TERMS, inference.values, inference.se, inference.df, task.confidence)
@@ -119,7 +120,8 @@ def _methods(task: Task[NextWaveOptions], waves: Waves, best: PowerFit) -> str:
         f"The share, plus {waves.shift:.3g}, was raised to each of the powers {listed(map(written, POWERS))} "
         f"(0 meaning log); {written(best.power)} gave the smallest deviance.",
         "That model was compared with one without the share by a likelihood-ratio test, on 2 degrees of freedom to "
-        "allow for the choice of power" + (", divided by the slope's design effect." if request.plan.design else "."),
+        "allow for the choice of power"
+        + (", after dividing its statistic by the slope's design effect." if request.plan.design else "."),
         variance_in_words(request.plan, design_based=False),
         "They take the power as known. The coefficients are log odds.",
     ]

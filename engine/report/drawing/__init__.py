@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from prespec.engine.report.blocks import Diagram, Drawing, Forest, Grid
+from prespec.engine.report.escaping import capitalised
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ def draw(drawing: Drawing, mark: str, *, bitmaps: bool) -> list[Picture]:
     """Each panel of a figure is a picture of its own, so that panels flow to fit a page or a phone."""
     from prespec.engine.report.drawing import canvas, chart, diagram, forest, grid
 
-    with canvas.house_style():
+    with canvas.house_style(repr(drawing)):
         if isinstance(drawing, Forest):
             drawn = [(forest.draw_forest(drawing), drawing.alt)]
         elif isinstance(drawing, Grid):
@@ -30,7 +31,10 @@ def draw(drawing: Drawing, mark: str, *, bitmaps: bool) -> list[Picture]:
         else:
             alone = len(drawing.panels) == 1
             drawn = [
-                (chart.draw_panel(panel, alone=alone), f"{panel.title}. {drawing.alt}" if panel.title else drawing.alt)
+                (
+                    chart.draw_panel(panel, alone=alone),
+                    f"{capitalised(panel.title)}. {drawing.alt}" if panel.title else drawing.alt,
+                )
                 for panel in drawing.panels
             ]
         for page, _ in drawn:

@@ -4,6 +4,8 @@ Everything is placed by arithmetic, because matplotlib's layout engines take sev
 """
 
 import io
+import logging
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter, FixedLocator, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Affine2D
@@ -33,6 +36,13 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 """Okabe and Ito's palette, which readers with any common colour blindness can tell apart."""
 
 _BITMAP_DPI = 170
+_WIDE = re.compile("[\u2e80-\ud7a3\uff01-\uff60]")
+_OTHER_SCRIPTS = re.compile(f"[\u0900-\u0e7f]|{_WIDE.pattern}")
+_FALLBACK_FONTS = (
+    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),  # Windows
+    "Arial Unicode MS",  # macOS
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Noto Sans Devanagari", "Noto Sans Thai"),  # Linux
+)
 _STYLE = {
     "font.size": 8.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
@@ -54,20 +64,28 @@ _STYLE = {
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    """The user's own matplotlib settings play no part. Glyphs that the font lacks are left to the SVG's reader."""
-    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+def house_style(text: str) -> Iterator[None]:
+    """The user's own matplotlib settings play no part, and the machine's fonts only if the text needs them."""
+    installed = {font.name for font in fontManager.ttflist} if _OTHER_SCRIPTS.search(text) else set()
+    families = {"font.family": ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]}
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a fallback font may have no bold
+    with style.context(_STYLE | families, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield
 
 
 def wrapped(text: str, inches: float, lines: int = 2) -> str:
-    width = max(4, int(inches / CHARACTER))
-    return textwrap.fill(capitalised(" ".join(printable(text).split())), width, max_lines=lines, placeholder="…")
+    """Text with wide characters gets as many fewer to a line as they are wider."""
+    plain = capitalised(" ".join(printable(text).split()))
+    width = max(4, int(inches / (width_of(plain) / len(plain) if _WIDE.search(plain) else CHARACTER)))
+    found = textwrap.wrap(plain, width)
+    if len(found) > lines:
+        found[lines - 1 :] = [" ".join(found[lines - 1 :])[: width - 1].rstrip() + "…"]
+    return "\n".join(found)
 
 
 def width_of(text: str) -> float:
-    return CHARACTER * max(map(len, text.split("\n")))
+    return CHARACTER * max(len(line) + 0.8 * len(_WIDE.findall(line)) for line in text.split("\n"))
 
 
 def height_of(text: str) -> float:

@@ -16,7 +16,7 @@ def draw_grid(grid: Grid) -> Canvas:
     step = 1 + int(0.9 * LINE / breadth)
     upright = any(width_of(word) > breadth - 0.06 for name in grid.columns for word in name.split())
     names = [wrapped(name, 1.9, 1) if upright else wrapped(name, breadth - 0.06, 4) for name in grid.columns]
-    top = 0.1 + max(map(width_of if upright else height_of, names))
+    top = (0.2 if upright else 0.1) + max(map(width_of if upright else height_of, names))
     canvas = Canvas(left + breadth * len(names) + 0.1, top + _ROW * len(rows) + 0.12)
     for index in range(0, len(names), step):
         canvas.text(

@@ -48,7 +48,9 @@ def _analysis(reading: Reading, entry: Entry) -> Iterator[Block]:
     yield Paragraph(entry["report"]["headline"])
     yield from map(Notice, entry["warnings"])
     if entry["assumption_check"] == "not_established":
-        yield Notice(f"The missingness graph does not establish that it is valid. {entry['graph']['explanation']}")
+        yield Notice(f"The graph does not establish that this analysis is valid. {entry['graph']['explanation']}")
+    elif entry["graph"] and entry["graph"]["open_path"]:
+        yield Notice("The graph establishes that the coefficients are valid, but not the standardised results.")
     model = reading.models.get(entry["model"])
     complete = model and model["complete_records"]
     if complete and complete["status"] == "failed":
@@ -85,24 +87,29 @@ def _coefficients(reading: Reading, model: Entry | None, entry: Entry, beside: E
     scale, notes = effects[0].scale, []
     lines = [(effect.label, effect) for effect in effects]
     if entry["estimates"][0]["term"] == "Intercept":
-        baseline = scale.name.removesuffix(" ratio") if scale.name.endswith(" ratio") else "mean"
-        lines = [*lines[1:], (f"Intercept (baseline {baseline})" if scale.exponentiate else "Intercept", effects[0])]
+        lines = lines[1:]
+        if model or not scale.exponentiate:
+            lines.append(("Intercept" + " (exponentiated)" * scale.exponentiate, effects[0]))
     if scale.exponentiate and any(" × " in effect.label for effect in effects):
         notes.append(f"For an interaction (×), the figure is the factor by which it multiplies the {scale.name}.")
     if any(row["term"].startswith("ns(") for row in entry["estimates"]):
         notes.append("The parts of a spline describe one curve together, and have no meaning one by one.")
     if entry["tests"]:
         notes.append(f"Joint tests. {'; '.join(_joint_test(entry, test) for test in entry['tests'])}.")
-    head = capitalised(scale.name) if scale.exponentiate and len(lines) > 1 else "Estimate"
+    head = capitalised(scale.name) if scale.exponentiate and len(effects) > 1 else "Estimate"
     columns, rows = _side_by_side(reading, lines, ("Term", head), entry, beside)
-    subject = f"{capitalised(model['title'])} of {model['outcome']}" if model else "Estimates"
-    subject += f" ({scale.unit})" if scale.unit else ""
-    return Table(
-        f"{subject}: {in_sentence(entry['title'])}, n = {digits.count(entry['rows_used'])}.",
-        columns,
-        rows,
-        " ".join(notes),
-    )
+    if model:
+        subject = f"{capitalised(model['title'])} of {model['outcome']}" + (f" ({scale.unit})" if scale.unit else "")
+        caption = _caption(subject, entry)
+    else:
+        outcome = entry["details"].get("outcome")
+        caption = f"{scale.name.capitalize()}s for {outcome}." if outcome else _caption("Estimates", entry)
+    return Table(caption, columns, rows, " ".join(notes))
+
+
+def _caption(subject: str, entry: Entry) -> str:
+    """A table that is copied out of the report still says where it comes from."""
+    return f"{subject}: {in_sentence(entry['title'])}, n = {digits.count(entry['rows_used'])}."
 
 
 def _joint_test(entry: Entry, test: Entry) -> str:
@@ -125,10 +132,10 @@ def _margins(reading: Reading, model: Entry, entry: Entry, beside: Entry | None)
     measure = measure_of(model)
     who = "the complete records only" if is_of_complete_records(model, entry) else "the analysis population"
     if "focus" not in model:
-        return Table(f"{capitalised(model['outcome'])}: the overall {measure}.", columns, rows, f"It describes {who}.")
+        return Table(_caption(f"Overall {measure} of {model['outcome']}", entry), columns, rows, f"It describes {who}.")
     focus = reading.label(model["focus"])
     change = "left as it is, or raised for everyone" if numeric else "set to each level for everyone"
     note = f"The model's predictions with {focus} {change}, averaged over {who}."
     note += " The last column is averaged over the complete records only." * bool(beside)
     note += _MEANINGS.get(measure, "")
-    return Table(f"Standardised {measure}s of {model['outcome']}, by {focus}.", columns, rows, note)
+    return Table(_caption(f"Standardised {measure}s of {model['outcome']}, by {focus}", entry), columns, rows, note)

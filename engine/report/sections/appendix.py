@@ -27,9 +27,7 @@ def appendix_section(reading: Reading, provenance: Entry | None) -> Section:
 
 
 def _checklist(reading: Reading) -> Table:
-    rows = [
-        (item, source, where if gap is None else f"Missing: {gap}.") for item, source, where, gap in _items(reading)
-    ]
+    rows = [(item, source, where if met else f"Missing: {gap}.") for item, source, where, met, gap in _items(reading)]
     note = (
         f"A TARMOS-style list ({_TARMOS}), merged with items of STROBE and CONSORT 2025. It shows where each is "
         "addressed, and certifies compliance with none."
@@ -37,97 +35,51 @@ def _checklist(reading: Reading) -> Table:
     return Table("Reporting checklist.", [Column("Item"), Column("Source"), Column("Where")], rows, note)
 
 
-def _items(reading: Reading) -> Iterator[tuple[str, str, str, str | None]]:
-    """Each item, its source, where it is met, and what it lacks."""
-    plan, analyses, description = reading.plan, reading.analyses, reading.description
-    done = [entry for entry in analyses.values() if entry["status"] == "ok"]
-    compared = [entry for entry in description["models"].values() if "comparison" in entry]
+def _items(reading: Reading) -> Iterator[tuple[str, str, str, object, str]]:
+    """Each item, its source, where it belongs, whether it is met, and what it lacks if not."""
+    plan, description, record = reading.plan, reading.description, reading.record
+    done = [entry for entry in reading.analyses.values() if entry["status"] == "ok"]
 
-    def unless(met: object, gap: str) -> str | None:
-        return None if met else gap
+    def given(section: str, *keys: str) -> tuple[bool, str]:
+        lacking = [f"{section}.{key}" for key in keys if not plan.get(section, {}).get(key)]
+        return not lacking, f"the plan gives no {listed(lacking, 'or')}"
 
-    def key(name: str, section: str) -> str | None:
-        return unless(plan.get(section, {}).get(name), f"the plan gives no {section}.{name}")
+    def each(key: str, entries: Entry) -> tuple[bool, str]:
+        lacking = [repr(name) for name, entry in entries.items() if not entry.get(key)]
+        return bool(entries) and not lacking, f"no {key} for {listed(lacking)}" if entries else "no model"
 
-    def each(name: str, entries: Entry) -> str | None:
-        lacking = [repr(one) for one, entry in entries.items() if not entry.get(name)]
-        return unless(not lacking, f"no {name} for {listed(lacking)}")
+    def some(key: str) -> bool:
+        return any(entry[key] for entry in done)
 
-    question, assumed, planned = "1, Question and models", "1, Assumptions", "1, Analyses and deviations"
-    undeclared, uncompared = (
-        unless(description["variables"], "no variable is declared"),
-        unless(compared, "nothing to compare"),
+    where = "1, Question and models"
+    yield "The research question", "TARMOS 1", where, *given("report", "question")
+    yield "Estimand, model and population", "TARMOS 1", where, *each("estimand", reading.models)
+    yield "The sampling design", "STROBE 12d", where, True, ""
+    where = "1, Assumptions"
+    yield "The assumed mechanism, and why", "TARMOS 1", where, *given("assumptions", "mechanism", "justification")
+    yield "A missingness graph", "TARMOS 1", where, *given("assumptions", "dag")
+    where, led = "1, Analyses and deviations", any(map(reading.lead_of, reading.models))
+    yield "A primary analysis", "TARMOS 1", where, led, "none was named, or it gave no result"
+    yield "The reason for each analysis", "TARMOS 1", where, *each("rationale", plan["analyses"])
+    yield "Pre-specified or post hoc", "TARMOS 1", where, record.get("lock"), "the plan was not locked"
+    if deviations := record["deviations"]:
+        yield "Reasons for deviations", "TARMOS 3", where, all(d["reason"] for d in deviations), "not all are given"
+    yield "Numbers at each stage, with reasons", "STROBE 13", "2, Flow of rows", True, ""
+    where, gappy = "2, Missing values by variable", description["patterns"]["variables"]
+    yield "Missing values by variable", "STROBE 14b", where, description["variables"], "no variable is declared"
+    yield "Patterns of missing values", "TARMOS 2", "2, Patterns", gappy, "no declared variable is incomplete"
+    where, compared = (
+        "2, Complete and incomplete records",
+        any("comparison" in m for m in description["models"].values()),
     )
-    yield "The research question", "TARMOS 1", question, key("question", "report")
-    yield (
-        "Estimand, model and population",
-        "TARMOS 1",
-        question,
-        each("estimand", reading.models) or unless(reading.models, "no model"),
-    )
-    yield "The sampling design", "STROBE 12d", question, None
-    yield (
-        "The assumed mechanism, and why",
-        "TARMOS 1",
-        assumed,
-        key("mechanism", "assumptions") or key("justification", "assumptions"),
-    )
-    yield "A missingness graph", "TARMOS 1", assumed, key("dag", "assumptions")
-    yield (
-        "A primary analysis",
-        "TARMOS 1",
-        planned,
-        unless(any(map(reading.lead_of, reading.models)), "none was named, or it gave no result"),
-    )
-    yield "The reason for each analysis", "TARMOS 1", planned, each("rationale", plan["analyses"])
-    yield (
-        "Pre-specified or post hoc",
-        "TARMOS 1",
-        planned,
-        unless(reading.record.get("lock"), "the plan was not locked"),
-    )
-    if deviations := reading.record["deviations"]:
-        yield (
-            "Reasons for deviations",
-            "TARMOS 3",
-            planned,
-            unless(all(d["reason"] for d in deviations), "not all are given"),
-        )
-    yield "Numbers at each stage, with reasons", "STROBE 13", "2, Flow of rows", None
-    yield "Missing values by variable", "STROBE 14b", "2, Missing values by variable", undeclared
-    yield (
-        "Patterns of missing values",
-        "TARMOS 2",
-        "2, Patterns",
-        unless(description["patterns"]["variables"], "no declared variable is incomplete"),
-    )
-    yield "Complete against incomplete records", "STROBE 14a", "2, Complete and incomplete records", uncompared
-    yield "Predictors of missingness, and auxiliaries", "TARMOS 2", "2, Complete and incomplete records", uncompared
-    yield (
-        "How missing data were handled",
-        "STROBE 12c, CONSORT 21c",
-        "3, each analysis",
-        unless(done, "no analysis succeeded"),
-    )
-    yield (
-        "Estimates with their precision",
-        "STROBE 16a",
-        "3, each analysis",
-        unless(any(e["estimates"] for e in done), "no estimate"),
-    )
-    yield (
-        "Absolute results",
-        "STROBE 16c",
-        "3, standardised results",
-        unless(any(e["margins"] for e in done), "no model has a focus"),
-    )
-    yield (
-        "Sensitivity analyses",
-        "STROBE 12e, 17",
-        "Summary; 3, Sensitivity",
-        unless(any(e["role"] == "sensitivity" for e in done), "none was named, or none gave a result"),
-    )
-    yield "Limitations", "STROBE 19", "3, Limitations", key("limitations", "report")
+    yield "Complete against incomplete records", "STROBE 14a", where, compared, "nothing to compare"
+    yield "Predictors of missingness, and auxiliaries", "TARMOS 2", where, compared, "nothing to compare"
+    where, checked = "3, each analysis", any(entry["role"] == "sensitivity" for entry in done)
+    yield "How missing data were handled", "STROBE 12c, CONSORT 21c", where, done, "no analysis succeeded"
+    yield "Estimates with their precision", "STROBE 16a", where, some("estimates"), "no estimate"
+    yield "Absolute results", "STROBE 16c", "3, standardised results", some("margins"), "no analysis gave any"
+    yield "Sensitivity analyses", "STROBE 12e, 17", "Summary; 3, Sensitivity", checked, "none was run, or gave a result"
+    yield "Limitations", "STROBE 19", "3, Limitations", *given("report", "limitations")
 
 
 def whole_plan(reading: Reading) -> Iterator[Block]:
@@ -166,16 +118,18 @@ def _provenance(reading: Reading, provenance: Entry | None) -> Iterator[Block]:
     if provenance is None:
         yield Facts([seed, ("Hashes and versions", "Not recorded.")])
         return
-    software, origins = provenance["software"], dict[str, list[str]]()
-    for name, origin in software["plugins"].items():
-        origins.setdefault(origin, []).append(name)
+    software, origins = provenance["software"], dict[tuple[str, str], list[str]]()
+    for plugin, origin in software["plugins"].items():
+        kind, _, name = plugin.partition(" ")
+        origins.setdefault((kind, origin), []).append(name)
+    plugins = (f"{kind.capitalize()}: {', '.join(names)} ({origin})." for (kind, origin), names in origins.items())
     packages = ", ".join(f"{name} {version}" for name in _PACKAGES if (version := software["packages"].get(name)))
     yield Facts(
         [
             seed,
             ("Platform", f"Python {software['python']} on {software['platform']}"),
             ("Software", f"{packages}. The file audit/requirements.txt lists every package."),
-            ("Plugins", " ".join(f"From {origin}: {', '.join(names)}." for origin, names in origins.items())),
+            ("Plugins", " ".join(plugins)),
         ]
     )
     lock = reading.record.get("lock")

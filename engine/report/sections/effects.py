@@ -63,6 +63,11 @@ class Effect:
         return next((row for row in rows if all(row[key] == value for key, value in self.key)), None)
 
 
+def standardised_name(name: str) -> str:
+    """Never "standardised difference", which readers take to be in units of a standard deviation."""
+    return name.replace(" means", " standardised means", 1) if " means" in name else f"standardised {name}"
+
+
 def interval_name(reading: Reading, entry: Entry) -> str:
     """Percentiles of draws come without a test, and are not confidence limits."""
     tested = any(row["p"] is not None for row in entry["estimates"])

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from prespec.engine.report.blocks import Forest, Interval
 from prespec.engine.report.escaping import capitalised
-from prespec.engine.report.sections.effects import Effect, outcome_of, summary_effects
+from prespec.engine.report.sections.effects import Effect, outcome_of, standardised_name, summary_effects
 from prespec.engine.report.sections.reading import Entry, Reading
 
 _LINES = 32
@@ -20,7 +20,7 @@ def forests(reading: Reading, name: str) -> Iterator[Forest]:
         effects = list(alike)
         shown = effects[: max(1, _LINES // lines)]
         intervals = [interval for effect in shown for interval in _intervals(reading, name, effect)]
-        quantity = f"standardised {scale.title}" if part == "margins" and "focus" in model else scale.title
+        quantity = standardised_name(scale.title) if part == "margins" and "focus" in model else scale.title
         caption = (
             f"{capitalised(outcome_of(model))}: the {quantity} in each analysis, with its {reading.level} interval."
         )
@@ -45,7 +45,7 @@ def _intervals(reading: Reading, model: str, effect: Effect) -> Iterator[Interva
         for point in grid[:: max(1, len(grid) - 1)]:
             deltas = point["delta"] if isinstance(point["delta"], list) else [point["delta"]]
             at = " and ".join(f"{delta:g}".replace("-", "−") for delta in deltas)
-            yield _interval(effect, f"{title}, delta {at}", point)
+            yield _interval(effect, f"{label}, delta {at}", point)
     if complete["status"] == "ok" and all(entry["estimates"] != complete["estimates"] for entry in entries.values()):
         yield _interval(effect, "Complete records, for comparison", complete)
 

@@ -144,7 +144,10 @@ def _patterns(reading: Reading) -> Iterator[Block]:
     patterns = reading.description["patterns"]
     names, shown = patterns["variables"], patterns["listed"]
     if len(names) == 1:
-        yield Paragraph(f"Only {reading.label(names[0])} has missing values of its own, so the pattern is monotone.")
+        aside = (
+            "Derived variables aside, only" if sum(bool(one["missing"]) for one in _incomplete(reading)) > 1 else "Only"
+        )
+        yield Paragraph(f"{aside} {reading.label(names[0])} has missing values, so the pattern is monotone.")
     else:
         yield Paragraph(_pattern_words(reading, patterns))
     if shown:

@@ -12,6 +12,7 @@ from prespec.spec_schema.problems import listed
 
 MOST_NODES_DRAWN = 30
 MOST_ARROWS_DRAWN = 90
+MOST_ARROWS_UNLISTED = 25
 
 _MECHANISMS = {
     "mcar": "Missing completely at random (MCAR).",
@@ -42,12 +43,14 @@ def _question(reading: Reading) -> Iterator[Block]:
     yield Facts(
         [("Question", reading.plan["report"].get("question", NOT_PROVIDED)), ("Sampling design", _design(reading))]
     )
+    weighted = " with a weight above zero" * bool(reading.record.get("data", {}).get("zero_weight_rows"))
     for name, model in reading.models.items():
+        rows = f"Rows{weighted} where {model['domain']}." if model["domain"] else f"All rows{weighted}."
         yield Facts(
             [
                 (f"Model '{name}'" if len(reading.models) > 1 else "Model", f"A{model['words'][1:]}."),
                 ("Estimand", model.get("estimand", NOT_PROVIDED)),
-                ("Analysis population", f"Rows where {model['domain']}." if model["domain"] else "All rows."),
+                ("Analysis population", rows),
             ]
         )
 
@@ -67,7 +70,7 @@ def _design(reading: Reading) -> str:
 
 
 def graph_blocks(reading: Reading, verdicts: Mapping[str, Entry | None]) -> list[Block]:
-    """The graph, and what it implies for each analysis. One that is too large to draw is listed."""
+    """The graph, and what it implies for each analysis. One that is too large to draw, or to follow, is listed."""
     assumptions = reading.plan.get("assumptions", {})
     if not assumptions.get("dag"):
         return []
@@ -76,11 +79,12 @@ def graph_blocks(reading: Reading, verdicts: Mapping[str, Entry | None]) -> list
     causes = {
         vertices[n].label: [vertices[c].label for c in parents] for n, parents in graph.parents.items() if parents
     }
-    picture: Block = Table(
-        "The assumed missingness graph.",
+    listing = Table(
+        "The arrows of the assumed missingness graph.",
         [Column("Effect"), Column("Direct causes")],
         [(e, "; ".join(c)) for e, c in causes.items()],
     )
+    shown: list[Block] = [listing]
     if len(vertices) <= MOST_NODES_DRAWN and len(graph.arrows) <= MOST_ARROWS_DRAWN:
         caption = (
             "The assumed missingness graph. Arrows run from cause to effect; a shaded box is whether a value is missing"
@@ -91,8 +95,9 @@ def graph_blocks(reading: Reading, verdicts: Mapping[str, Entry | None]) -> list
         )
         place = {node: index for index, node in enumerate(vertices)}
         picture = Diagram(caption, alt, list(vertices.values()), [(place[a], place[b]) for a, b in graph.arrows])
+        shown = [picture, listing] if len(graph.arrows) > MOST_ARROWS_UNLISTED else [picture]
     rows = [
-        (title, "Established" if verdict["established"] else "Not established", verdict["explanation"])
+        (title, validity(verdict), verdict["explanation"])
         if verdict
         else (title, "Not judged", "The method does not rest on a condition that the graph can show.")
         for title, verdict in verdicts.items()
@@ -102,7 +107,13 @@ def graph_blocks(reading: Reading, verdicts: Mapping[str, Entry | None]) -> list
         "necessary: 'not established' does not prove bias. The data cannot confirm the graph."
     )
     columns = [Column("Analysis"), Column("Validity"), Column("Why")]
-    return [picture, Table("What the graph implies for each analysis.", columns, rows, note)]
+    return [*shown, Table("What the graph implies for each analysis.", columns, rows, note)]
+
+
+def validity(verdict: Entry) -> str:
+    if not verdict["established"]:
+        return "Not established"
+    return "Established (coefficients only)" if verdict["open_path"] else "Established"
 
 
 def _vertex(reading: Reading, node: str, unmeasured: list[str]) -> Vertex:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from prespec.engine.disclosure import Guard
@@ -24,16 +25,17 @@ class Reading:
     def description(self) -> Entry:
         return dict(self.record["description"])
 
-    @property
+    @cached_property
     def analyses(self) -> dict[str, Entry]:
         """By role, and within a role in the plan's order."""
         return dict(sorted(self.record["analyses"].items(), key=lambda item: ROLES.index(item[1]["role"])))
 
-    @property
+    @cached_property
     def models(self) -> dict[str, Entry]:
-        """Those that an analysis used, each with what the plan says of it."""
+        """Those that an analysis used, in the order of the analyses, each with what the plan says of it."""
         fitted = {name: entry for name, entry in self.record["models"].items() if "complete_records" in entry}
-        return {name: {**self.plan["models"][name], **entry} for name, entry in fitted.items()}
+        order = dict.fromkeys([*(entry["model"] for entry in self.analyses.values()), *fitted])
+        return {name: {**self.plan["models"][name], **fitted[name]} for name in order if name in fitted}
 
     def analyses_of(self, model: str) -> dict[str, Entry]:
         return {name: entry for name, entry in self.analyses.items() if entry["model"] == model}

@@ -16,7 +16,7 @@ _VERDICTS = {
     "both": "Predicts the values and missingness",
     "values": "Predicts the values",
     "missingness": "Predicts only missingness",
-    "neither": "Weak on both",
+    "neither": "Predicts neither clearly",
 }
 
 
@@ -86,7 +86,8 @@ def _comparison(reading: Reading, entry: Entry, rows: Sequence[Entry], cut: str)
             (label(row), summary(row, "complete"), summary(row, "incomplete"), _two_places(row["difference"]))
             for row in rows
         ],
-        "Each line uses the rows in which that variable was observed. One that no incomplete record has is not shown.",
+        "Each line uses the rows in which its variable was observed; a variable that every incomplete record lacks is "
+        "not shown.",
     )
 
 
@@ -152,13 +153,14 @@ def _auxiliaries(reading: Reading, entry: Entry, candidates: Sequence[Entry], cu
         Column("Variable"),
         Column("Observed in incomplete records", "share"),
         Column("Best predicts"),
-        Column("Correlation with that", "number"),
-        Column("With being complete", "number"),
+        Column("Correlation with it", "number"),
+        Column("Correlation with being complete", "number"),
         Column("Reading"),
     ]
     note = (
         "Absolute unweighted partial correlations, given the model's fully observed variables; for a categorical "
-        "variable, the largest over its levels. One counts if it is at least 0.1 and three standard errors from zero."
+        "variable, the largest over its levels. A correlation counts if it is at least 0.1 and three standard errors "
+        "from zero."
     )
     note += " They come from a random subsample of the rows." * entry["auxiliaries"]["thinned"]
     return Table(f"Variables outside the model, as candidate auxiliaries.{cut}", columns, rows, note)

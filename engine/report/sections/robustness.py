@@ -29,7 +29,11 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
     gap = f" It could not be checked against {listed(map(repr, unknown))}." if unknown else ""
     effect, side = judged[0]
     if changes:
-        was = f"The interval {_SIDES[side]} {effect.scale.null:g}. That" if len(judged) == 1 else "The"
+        was = (
+            f"The interval for the {effect.scale.name} {_SIDES[side]} {effect.scale.null:g}. That"
+            if len(judged) == 1
+            else "The"
+        )
         return f"{was} conclusion does not survive every sensitivity analysis: {'; '.join(changes)}.{gap}"
     if not (passed := len(checks.keys() - set(unknown))):
         return f"Whether the conclusion survives is not known.{gap}"
@@ -38,11 +42,9 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
         if passed == 1
         else f"{'both' if passed == 2 else f'all {passed}'} sensitivity analyses"
     )
-    how = (
-        f"still {_SIDES[side]} {effect.scale.null:g}"
-        if len(judged) == 1
-        else "keeps its place about the value of no effect"
-    )
+    how = f"for the {effect.scale.name} still {_SIDES[side]} {effect.scale.null:g}"
+    if len(judged) > 1:
+        how = "still includes the value of no effect, or still lies on the same side of it"
     which += " that could be judged" * bool(unknown)
     return f"The conclusion survives {which}: {'its' if passed == len(judged) == 1 else 'each'} interval {how}.{gap}"
 
@@ -77,4 +79,5 @@ def _spread(effect: Effect, rows: Sequence[Entry]) -> str:
     if not known:
         return "No sensitivity analysis gave an estimate to compare with it."
     low, high = (effect.scale.parts(row)[0] for row in (known[0], known[-1]))
-    return f"In sensitivity analysis the estimate {f'was {low}' if low == high else f'ran from {low} to {high}'}."
+    span = f"was {low}" if low == high else f"ran from {low} to {high}"
+    return f"In sensitivity analysis the estimate {span} {effect.scale.unit}".strip() + "."

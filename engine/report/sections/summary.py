@@ -15,11 +15,12 @@ from prespec.engine.report.sections.effects import (
     margins_of,
     measure_of,
     outcome_of,
+    standardised_name,
     summary_effects,
 )
 from prespec.engine.report.sections.forests import forests
 from prespec.engine.report.sections.missing import overview
-from prespec.engine.report.sections.plan import lock_state
+from prespec.engine.report.sections.plan import lock_state, validity
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.engine.report.sections.robustness import survival
 from prespec.spec_schema.problems import listed
@@ -61,13 +62,14 @@ def _warnings(reading: Reading) -> list[str]:
 
 def _standing(reading: Reading, warnings: int) -> Iterator[tuple[str, str]]:
     yield "Missing data", overview(reading)
-    verdicts = {
-        name: entry["assumption_check"] for name, entry in reading.analyses.items() if entry["assumption_check"]
-    }
-    if verdicts:
-        groups = {s: [repr(n) for n in verdicts if verdicts[n] == s] for s in ("established", "not_established")}
-        clauses = (f"{status.replace('_', ' ')} for {listed(names)}" for status, names in groups.items() if names)
-        yield "Missingness graph", f"Validity is {', and '.join(clauses)}."
+    groups: dict[str, list[str]] = {}
+    for name, entry in reading.analyses.items():
+        if entry["graph"]:
+            groups.setdefault(validity(entry["graph"]).lower(), []).append(repr(name))
+    if groups:
+        clauses = (f"{status} for {listed(names)}" for status, names in sorted(groups.items()))
+        premise = "Validity" if list(groups) == ["not established"] else "If the graph and models are right, validity"
+        yield "Missingness graph", f"{premise} is {'; '.join(clauses)}."
     yield "Plan", lock_state(reading)
     if left_out := reading.record["left_out"]:
         yield "Not run", f"{', '.join(map(repr, left_out))}: in the plan, but left out of this run."
@@ -93,6 +95,8 @@ def _answer(reading: Reading, name: str) -> str:
     standing = ", post hoc" if entry.get("post_hoc") else ""
     opening += f" ({in_sentence(entry['title'])}{standing}, n = {digits.count(entry['rows_used'])})"
     text = f"{opening}, {_findings(reading, model, entry, found)}."
+    if found[0].part == "margins" and "focus" in model:
+        text += f" The model lets the effect of {reading.label(model['focus'])} vary, so this is an average."
     return " ".join(filter(None, [text, _means(reading, model, entry), survival(reading, name, lead, found)]))
 
 
@@ -112,7 +116,8 @@ def _findings(reading: Reading, model: Entry, entry: Entry, effects: Sequence[Ef
     clauses: list[str] = []
     for (part, scale), alike in groupby(effects[:_IN_A_SENTENCE], lambda effect: (effect.part, effect.scale)):
         values = listed(f"{_quoted(reading, effect, entry)} for {_comparison(effect.label)}" for effect in alike)
-        name = f"standardised {scale.name}" if part == "margins" else scale.name
+        name = standardised_name(scale.name) if part == "margins" else scale.name
+        values += ", averaged over the complete records" * (part == "margins" and is_of_complete_records(model, entry))
         clauses.append(f"the {name} {f'of {outcome_of(model)} ' * (not clauses)}was {values}")
     more = len(effects) - _IN_A_SENTENCE
     return ", and ".join(clauses) + (f"; section 3 gives {digits.counted(more, 'more term')}" if more > 0 else "")
