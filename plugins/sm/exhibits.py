@@ -21,6 +21,7 @@ from prespec.engine.api.numeric import Floats
 from prespec.engine.api.priors import Distribution, estimates_of_draws
 from prespec.plugins.sm.accuracy import LARGEST_ERROR
 from prespec.plugins.sm.chains import LARGEST_RHAT, SMALLEST_ESS
+from prespec.plugins.sm.estimates import thinned
 from prespec.plugins.sm.fitting import Fitter, Sampled
 from prespec.plugins.sm.submodel import Submodel
 from prespec.plugins.sm.wording import delta_name, regression_name
@@ -92,7 +93,9 @@ class Exhibits:
             rows.append([name, "prior", prior.mean, prior.sd, *prior.quantile(tails)])
             rows.append([name, "posterior", draws.mean(), draws.std(ddof=1), *np.quantile(draws, tails)])
         columns = [Column("Parameter"), Column("Distribution"), *_numbers("Mean", "SD", "Lower", "Upper")]
-        note = "The data tell of delta only through the form of the sub-models and what 'response' leaves out."
+        note = (
+            "The data tell of delta only through the sub-models' form and what the model of being observed leaves out."
+        )
         return Table("Delta before and after the data", columns, rows, note)
 
     def _prior_against_posterior(self) -> Figure:
@@ -110,17 +113,13 @@ class Exhibits:
 
     def _against_delta(self, coefficients: Floats, means: Floats) -> Figure:
         name, _, column = self._random[0]
-        deltas = self.sampled.coefficients[:: -(-len(self.sampled.coefficients) // len(self.draws)), column]
-        names, confidence = self.fitter.task.model.names, self.fitter.task.confidence
-        panels = [
-            Panel(
-                name,
-                "Coefficient",
-                [_banded(deltas, self.draws[:, names.index(term)], confidence)],
-                self.findings.labels[term],
-            )
-            for term in self.findings.focus[:_PANELS]
-        ]
+        deltas = thinned(self.sampled.coefficients, len(self.draws))[:, column]
+        names, confidence, ratio = self.fitter.task.model.names, self.fitter.task.confidence, self.findings.ratio
+        axis, panels = (ratio or "coefficient").capitalize(), []
+        for term in self.findings.focus[:_PANELS]:
+            values = self.draws[:, names.index(term)]
+            series = _banded(deltas, np.exp(values) if ratio else values, confidence)
+            panels.append(Panel(name, axis, [series], self.findings.labels[term], log_y=bool(ratio)))
         panels.append(
             Panel(name, self._mean_name, [_banded(coefficients[:, column], means, confidence)], "Implied overall")
         )
@@ -140,7 +139,7 @@ class Exhibits:
         titles = (self._mean_name, "Lower", "Upper")
         columns = [Column(title, "share" if self._mean_name == "Prevalence" else "number") for title in titles]
         caption = f"The {self._mean_name.lower()} of {task.request.label(joint.plan.outcome)} that the model implies"
-        return Table(caption, [Column("Rows"), *columns], rows, f"For this sample{weighted}.")
+        return Table(caption, [Column("Rows"), *columns], rows, f"They describe this sample{weighted}.")
 
     @property
     def _watched_names(self) -> list[str]:
