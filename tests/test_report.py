@@ -147,6 +147,13 @@ def test_the_summary_says_whether_the_conclusion_survives():
     assert "not known. It could not be checked against 'best'" in summary(only=["main"], best=fill(1))
 
 
+def test_a_borderline_result_is_called_so_and_its_limit_is_not_rounded_onto_no_effect():
+    record = prespec.run(trial_plan(analyses={"best": fill(1)}), trial()).record
+    assert "borderline" not in summary_of(record)
+    record["analyses"]["main"]["estimates"][1]["lower"] = np.log(1.0003)
+    assert "borderline" in summary_of(record) and "CI 1.0003 to 3.4" in summary_of(record)
+
+
 def test_a_grid_that_tips_is_not_said_to_be_survived():
     record = prespec.run(
         trial_plan(analyses={"best": fill(1), "worst": fill(0) | {"role": "supplementary"}}), trial()
@@ -283,7 +290,7 @@ def test_every_kind_of_drawing_survives_json_and_gaps():
     ("values", "ratio", "expected"),
     [
         ((1.2345, 1.021, 1.474), True, ("1.23", "1.02 to 1.47")),
-        ((1.2, 1.004, 1.44), True, ("1.200", "1.004 to 1.440")),
+        ((1.2, 1.004, 1.44), True, ("1.20", "1.004 to 1.44")),
         ((1.0012, 1.0007, 1.0017), True, ("1.0012", "1.0007 to 1.0017")),
         ((-12345.6, -15000.2, -9691.0), False, ("−12,346", "−15,000 to −9,691")),
         ((-0.0001, -0.52, 0.52), False, ("0.00", "−0.52 to 0.52")),

@@ -65,7 +65,7 @@ def with_interval(
     """An estimate and its limits, to the decimal place of the second digit of the half-width.
 
     A ratio has two decimals or more below 10, or two digits or more where its limits are far apart. A percentage has
-    one decimal unless it needs more. A limit that would round onto the value of no effect gets one more decimal.
+    one decimal unless it needs more. A limit that would round onto the value of no effect gets more decimals.
     """
     if estimate is None:
         return NOTHING, ""
@@ -79,10 +79,13 @@ def with_interval(
         decimals = max(decimals_for((upper - lower) / 2 or 1, 1), 2 if lower < 10 else 1, decimals_for(lower, 2))
     elif suffix == "%":
         decimals = max(decimals - 1, 1)
-    if any(limit != null and round(limit, decimals) == null for limit in (lower, upper)):
-        decimals += 1
-    centre, low, high = (fixed(value, decimals) + suffix for value in (estimate, lower, upper))
-    return centre, f"{low} to {high}"
+    low, high = (_apart(limit, null, decimals) + suffix for limit in (lower, upper))
+    return fixed(estimate, decimals) + suffix, f"{low} to {high}"
+
+
+def _apart(limit: float, null: int, decimals: int) -> str:
+    needed = (places for places in range(decimals, decimals + 4) if round(limit, places) != null)
+    return fixed(limit, next(needed, decimals))
 
 
 def column_texts(column: Column, cells: Sequence[Cell]) -> list[str]:

@@ -3,12 +3,15 @@
 The conclusion about an effect is whether its interval lies above the value of no effect, below it, or across it.
 """
 
+import math
 from collections.abc import Sequence
 
 from prespec.engine.report.sections.effects import Effect
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.spec_schema.problems import listed
 
+_NARROW = 0.025
+"""A limit is close to the value of no effect if it is within this share of the interval's width."""
 _SIDES = {1: "lies above", -1: "lies below", 0: "includes"}
 
 
@@ -28,6 +31,8 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
     changes = [text for effect, side in judged for text in _changes(effect, side, checks, len(judged) > 1)]
     gap = f" It could not be checked against {listed(map(repr, unknown))}." if unknown else ""
     effect, side = judged[0]
+    if any(_is_borderline(e, row) for e, _ in judged if (row := e.row(analyses[lead]))):
+        gap += " The result is borderline, so a very small change can move a limit across the value of no effect."
     if changes:
         was = (
             f"The interval for the {effect.scale.name} {_SIDES[side]} {effect.scale.null:g}. That"
@@ -47,6 +52,14 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
         how = "still includes the value of no effect, or still lies on the same side of it"
     which += " that could be judged" * bool(unknown)
     return f"The conclusion survives {which}: {'its' if passed == len(judged) == 1 else 'each'} interval {how}.{gap}"
+
+
+def _is_borderline(effect: Effect, row: Entry) -> bool:
+    """A ratio is judged on the log scale."""
+    _, lower, upper = (value or 0.0 for value in effect.scale.values(row))
+    if effect.scale.null == 1:
+        lower, upper = (math.log(max(limit, 1e-300)) for limit in (lower, upper))
+    return min(abs(lower), abs(upper)) < _NARROW * (upper - lower)
 
 
 def _grid(entry: Entry) -> list[Entry]:
