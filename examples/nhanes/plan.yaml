@@ -51,10 +51,11 @@ analyses:
     method: narfcs
     role: sensitivity
     auxiliary: race
-    steps: 2000
+    imputations: 50
     delta:
-      high_chol: {normal: {mean: 0.5, sd: 0.25}}
-    rationale: People who gave no blood may be in poorer health than those like them who did.
+      high_chol:
+        - {fixed: 0.7, where: sex == "male"}
+    rationale: Asks what follows if men who gave no blood had twice the odds of similar men who did.
   complete:
     method: cc
     rationale: Shows what leaving out the incomplete records would give.
