@@ -14,7 +14,7 @@ import yaml
 import prespec
 
 ROOT = Path(__file__).parents[2]
-STUDY = yaml.safe_load((ROOT / "examples" / "bias_analysis" / "selection.yaml").read_text(encoding="utf-8"))
+STUDY = yaml.safe_load((ROOT / "examples" / "bias_analysis" / "study.yaml").read_text(encoding="utf-8"))
 GENERATOR = {key: STUDY[key] for key in ("parameters", "variables", "missing")}
 PRIORS = ("sm very informative", "sm informative", "sm vague")
 
