@@ -1,16 +1,16 @@
 """Generate data and run simulation studies from Python."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from prespec.spec_schema.dict_source import dict_source
 from prespec.spec_schema.generator import Generator
 from prespec.spec_schema.generator_checks import read_generator
 from prespec.spec_schema.problems import Refusal
-from prespec.spec_schema.yaml_source import YamlSource, parse_yaml, read_yaml
+from prespec.spec_schema.yaml_source import YamlSource, read_yaml
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,5 +102,5 @@ def simulate(
 
 def _source(spec: StudyLike) -> YamlSource:
     if isinstance(spec, Mapping):
-        return parse_yaml(json.dumps(spec, indent=1, ensure_ascii=False, default=str), "study")
+        return dict_source(spec, "study")
     return read_yaml(Path(spec))

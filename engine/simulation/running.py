@@ -1,7 +1,7 @@
 """Run the replicates that a study still lacks, and assess every analysis."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from prespec.engine.audit.environment import software
 from prespec.engine.executor import DECIDE_RESULTS, Executor
-from prespec.engine.simulation.journal import journal
+from prespec.engine.simulation.journal import Finished, journal
 from prespec.engine.simulation.performance import Performance, assess
 from prespec.engine.simulation.planning import Scenario
 from prespec.engine.simulation.replicates import Outcome, Trial, Unit, run_replicate
@@ -60,15 +60,9 @@ def run_study(scenarios: Sequence[Scenario], executor: Executor, folder: Path | 
     with threadpool_limits(1):
         prepared = [_prepare(scenario, worlds, truths) for scenario in scenarios]
     with journal(folder) as (finished, note):
-        units: list[Unit] = []
-        for number in range(max(scenario.spec.replicates for scenario in scenarios)):
-            for position, one in enumerate(prepared):
-                lacking = tuple(name for name, key in one.keys.items() if number not in finished[key])
-                units += [(position, number, lacking)] if lacking and number < one.scenario.spec.replicates else []
-        units = _each_once(units, prepared)
-        reused = sum(
-            n < one.scenario.spec.replicates for one in prepared for k in one.keys.values() for n in finished[k]
-        )
+        units = list(_units(prepared, finished))
+        wanted = {key: one.scenario.spec.replicates for one in prepared for key in one.keys.values()}
+        reused = sum(number < count for key, count in wanted.items() for number in finished[key])
         results = executor.map(run_replicate, [one.trial for one in prepared], units, "Replicates")
         for outcomes, (position, number, names) in zip(results, units, strict=True):
             for name, outcome in zip(names, outcomes, strict=True):
@@ -76,15 +70,15 @@ def run_study(scenarios: Sequence[Scenario], executor: Executor, folder: Path | 
     return [_assessed(one, name, finished[key]) for one in prepared for name, key in one.keys.items()], reused
 
 
-def _each_once(units: Sequence[Unit], prepared: Sequence[_Prepared]) -> list[Unit]:
-    """An analysis that is the same in several scenarios, on the same data, is run for the first of them."""
-    kept, last = [], dict[str, int]()
-    for position, number, names in units:
-        keys = prepared[position].keys
-        if fresh := tuple(name for name in names if last.get(keys[name]) != number):
-            kept.append((position, number, fresh))
-            last.update({keys[name]: number for name in fresh})
-    return kept
+def _units(prepared: Sequence[_Prepared], finished: Finished) -> Iterator[Unit]:
+    """Replicate by replicate. An analysis that is the same in several scenarios, on the same data, is run once."""
+    for number in range(max(one.scenario.spec.replicates for one in prepared)):
+        taken: set[str] = set()
+        for position, one in enumerate(prepared):
+            names = tuple(name for name, key in one.keys.items() if number not in finished[key] and key not in taken)
+            if names and number < one.scenario.spec.replicates:
+                taken.update(one.keys.values())
+                yield position, number, names
 
 
 def _prepare(scenario: Scenario, worlds: Worlds, truths: Truths) -> _Prepared:

@@ -1,7 +1,7 @@
 # The imputation model has the right variables, but not their interactions. Does `screen` find what it lacks?
 extends: mar.yaml
 title: Screening the imputation model
-replicates: 500
+replicates: 300
 
 analyses:
   ipw: null

@@ -1,6 +1,7 @@
 # From 2% to 20% attrition at random, with the calibrated coefficients of mar.yaml. The intercept is solved for.
 extends: mar.yaml
 title: How much attrition matters
+replicates: 500
 
 scenarios:
   attrition:

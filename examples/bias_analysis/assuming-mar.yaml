@@ -1,7 +1,7 @@
 # The three quick methods, which assume the outcome is missing at random, at the paper's size.
 extends: study.yaml
 title: Methods that assume missing at random
-replicates: 50
+replicates: 30
 
 analyses:
   mi: {imputations: 5}
