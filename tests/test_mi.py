@@ -65,6 +65,24 @@ def test_a_level_with_no_observed_outcome_fails_as_a_term_and_warns_as_an_auxili
     assert any("g: c" in text for text in entry_of(plan_of(variables, "y ~ x", mi(auxiliary="g")), data)["warnings"])
 
 
+def test_a_coefficient_that_no_observed_row_tells_fails_even_if_the_term_is_incomplete():
+    data = line().assign(g=np.resize(["a", "b", "c"], 400))
+    variables = XY | {"g": {"type": "categorical", "levels": ["a", "b", "c"]}}
+    lost_level = data.assign(y=hidden(data.y, data.g == "c"), g=hidden(data.g, some(400, 0.1)))
+    assert "g: c" in failure_of(plan_of(variables, "y ~ g", mi()), lost_level)
+    apart = data.assign(y=hidden(data.y, data.index < 200), x=hidden(data.x, data.index >= 200))
+    assert "never observed together" in failure_of(plan_of(variables, "y ~ x", mi()), apart)
+
+
+@pytest.mark.parametrize("lost", ["x", "y"])
+def test_defaults_recover_the_slope_of_a_count_model(lost):
+    data = line(6000).assign(t=np.random.default_rng(12).uniform(0.5, 5, 6000))
+    data["y"] = np.random.default_rng(13).poisson(data.t * np.exp(0.7 * data.x))
+    data[lost] = hidden(data[lost], some(6000, 0.4))
+    plan = plan_of({"x": "continuous", "y": "count", "t": "continuous"}, "y ~ x", mi(), "poisson", {"offset": "log(t)"})
+    assert terms_of(entry_of(plan, data))["x"]["estimate"] == pytest.approx(0.7, abs=0.018)
+
+
 def test_a_derived_variable_holds_and_does_not_predict_its_sources():
     rng = np.random.default_rng(2)
     height, weight = rng.normal(1.7, 0.1, 300), rng.normal(75, 10, 300)
@@ -296,7 +314,7 @@ def test_options_that_cannot_apply_are_refused(options, words):
     assert words in refusal_of(plan_of(XYZ | derived, "y ~ x", mi(**options)), gappy())
 
 
-@pytest.mark.parametrize(("kept", "words"), [(0, "has no observed value"), (4, "too few for the predictors")])
+@pytest.mark.parametrize(("kept", "words"), [(0, "has no observed value"), (3, "too few for the predictors")])
 def test_too_few_observed_values_fail_by_name(kept, words):
     data = line().assign(z=lambda d: hidden(d.z, np.arange(400) >= kept))
     message = failure_of(plan_of(XYZ, "y ~ x", mi(auxiliary="z")), data)

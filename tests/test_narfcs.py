@@ -108,6 +108,38 @@ def test_a_shifted_covariate_departs_from_its_compatible_imputation(kind):
     assert tables.x[np.tile(lost, 5)].mean() == pytest.approx(1 if kind == "continuous" else expit(1), abs=0.06)
 
 
+def test_a_questions_indicator_does_not_open_its_gate():
+    rng, lost = np.random.default_rng(5), some(2000, 0.3)
+    smoker = rng.random(2000) < 0.25
+    cigarettes = hidden(smoker * rng.poisson(12, 2000), lost | (smoker & some(2000, 0.2, 1)))
+    variables = {"smoker": "binary", "y": {"type": "count", "applies_if": "smoker", "otherwise": 0}}
+    plan = plan_of(variables, "y ~ 1", narfcs({"y": {"fixed": 0}}))
+    entry = entry_of(plan, pd.DataFrame({"smoker": hidden(1 * smoker, lost), "y": cigarettes}))
+    assert column_of(entry, "estimate") == pytest.approx([3], abs=0.35)
+
+
+@pytest.mark.parametrize(("formula", "bounds", "slope"), [("log(y) ~ x", {}, 0.7), ("y ~ x", {"range": [0, 500]}, 3.1)])
+def test_a_skewed_variable_is_matched_before_it_is_shifted(formula, bounds, slope):
+    rng = np.random.default_rng(6)
+    x = rng.normal(size=4000)
+    data = pd.DataFrame({"x": x, "y": hidden(np.exp(1 + 0.7 * x + 0.7 * rng.normal(size=4000)), some(4000, 0.4))})
+    variables = XY | {"y": {"type": "continuous", **bounds}}
+    (entry, before), (_, after) = (
+        completed(variables, formula, narfcs({"y": {"fixed": delta}}), data) for delta in (0, 2)
+    )
+    assert terms_of(entry)["x"]["estimate"] == pytest.approx(slope, rel=0.07)
+    assert (after.y - before.y).to_numpy() == pytest.approx(np.tile(2 * data.y.isna(), 5))
+    assert any("by matching instead" in warning for warning in entry["warnings"])
+
+
+@pytest.mark.parametrize("imputer", ["logistic", "ordinal"])
+def test_a_two_level_categorical_takes_a_delta_on_either_level(imputer):
+    variables = {"y": {"type": "categorical", "levels": [0, 1]}, "other": "continuous"}
+    analysis = narfcs({"y": {"fixed": np.log(3), "level": 0}}, auxiliary="y", imputers={"y": imputer})
+    _, tables = completed(variables, "other ~ 1", analysis, half_missing(np.resize([0, 1], 2000)))
+    assert tables.y.astype(int).mean() == pytest.approx(0.375, abs=0.015)
+
+
 def test_a_grid_is_a_straight_line_and_its_tipping_point_is_where_the_limit_is_zero():
     delta = {"y": [{"grid": {"from": -3, "to": 1, "by": 0.5}, "where": "arm == 1"}]}
     entry = entry_of(plan_of(TRIAL, "y ~ arm", narfcs(delta), model={"focus": "arm"}), trial())

@@ -89,3 +89,14 @@ class Logic:
         return {answer_key(codebook, self.name): answers} | {
             key: fresh[key] for key in (self.name, *self.followers)
         }, possible
+
+
+def gates_told_by_answers(scope: Scope) -> list[str]:
+    """The imputed gates that some row lacks although it answered a question behind them."""
+    codebook, columns = scope.study.codebook, logic_columns(scope)
+
+    def is_told(name: str) -> bool:
+        keys = filter(columns.__contains__, map(_gate_key, codebook.dependants([name])))
+        return any(((columns[key] == 1) & scope.missing(name)).any() for key in keys)
+
+    return list(filter(is_told, scope.imputers))

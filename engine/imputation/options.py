@@ -128,10 +128,12 @@ def imputation_rules(options: ImputationOptions, *, counts_by_rule: bool) -> Ite
     yield DataRule(
         "imputers",
         1,
-        "Unless an imputer is named, continuous variables and counts are imputed by predictive mean matching (with a "
-        "delta, by linear and Poisson regression), and binary, categorical and ordinal ones by "
-        "logistic, multinomial and "
-        "proportional-odds regression.",
+        "Unless an imputer is named, continuous variables and counts are imputed by predictive mean "
+        "matching, and binary, "
+        "categorical and ordinal ones by logistic, multinomial and proportional-odds regression. With a delta, a count "
+        "is imputed by Poisson regression and a continuous variable by linear regression; but it is matched, and delta "
+        "then added, if its range would cut off over 2% of a normal or the model transforms it and "
+        "its skewness is over 0.5.",
     )
     yield DataRule(
         "visit order",

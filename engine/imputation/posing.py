@@ -12,6 +12,7 @@ from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.imputation.logic import Logic, answer_key, logic_columns
 from prespec.engine.imputation.predictors import Predictors
+from prespec.engine.imputation.scope import models_a_count
 from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target, pattern_order
 from prespec.engine.stats.imputation.table import Plain
@@ -75,7 +76,7 @@ class Poser:
 
     def _target(self, name: str) -> Target:
         scope, codebook = self.scope, self.task.study.codebook
-        variable = codebook.variables[name]
+        variable, is_outcome = codebook.variables[name], name == str(self.task.request.spec.formula.outcome)
         return Target(
             name,
             answer_key(codebook, name),
@@ -88,6 +89,7 @@ class Poser:
             variable.type == "count",
             Logic.of(scope, name, self.predictors.factors, self.task.model.domain),
             self._outcome_model(name) if name in scope.compatible else None,
+            models_a_count(self.task) and is_outcome and name not in self.task.options.imputers,
         )
 
     def _outcome_model(self, name: str) -> OutcomeModel:

@@ -117,7 +117,7 @@ class Predictors:
             if name not in predictor.block.depends_on
             and {
                 "offset": name in self.scope.downstream,
-                "indicator": predictor.about != name,
+                "indicator": not self._marks_gaps_of(predictor, name),
                 "screen": predictor.about == name,
                 "response": False,
             }.get(predictor.role, True)
@@ -134,11 +134,15 @@ class Predictors:
             for index, predictor in enumerate(self.all)
             if (predictor.role == "model" or self._is_upstream(index))
             and {
-                "indicator": predictor.about != covariate,
+                "indicator": not self._marks_gaps_of(predictor, covariate),
                 "screen": predictor.about in self.scope.downstream,
                 "response": False,
             }.get(predictor.role, True)
         )
+
+    def _marks_gaps_of(self, predictor: Predictor, name: str) -> bool:
+        """The indicator of the variable does, and so does that of a question which is missing whenever its gate is."""
+        return name in ancestry(self.scope.study.codebook.variables, filter(None, [predictor.about]))
 
     def _is_upstream(self, index: int) -> bool:
         return self.all[index].block.depends_on.isdisjoint(self.scope.downstream)

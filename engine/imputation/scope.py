@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from prespec.engine.data.study import Study
 from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, ImputationOptions
@@ -14,7 +15,10 @@ from prespec.engine.task import Task
 from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.spec_schema.dependencies import ancestry, inputs_of
 from prespec.spec_schema.problems import AnalysisFailure, Problem
+from prespec.spec_schema.syntax import Name
 from prespec.spec_schema.terms import TermList
+
+MOST_CUT_OFF, MOST_SKEWNESS = 0.02, 0.5
 
 
 def imputation_pool(task: Task[Any]) -> Pool:
@@ -65,6 +69,8 @@ class Scope:
     compatible: tuple[str, ...]
     downstream: frozenset[str]
     """The outcome, and those of its sources that are not covariates."""
+    misfits: tuple[str, ...]
+    """The variables that are due to be imputed as normal, but whose range or skew would then bias the analysis."""
 
     @classmethod
     def of(cls, task: Task[Any], rows: Mask, auxiliary: TermList, shifted: Collection[str]) -> "Scope":
@@ -78,7 +84,8 @@ class Scope:
         downstream = frozenset(ancestry(variables, spec.formula.outcome.variables, gates=False)).difference(
             ancestry(variables, covariates, gates=False)
         )
-        curved = _in_curved_terms(task) if task.options.compatible else ()
+        transformed = _in_curved_terms(task)
+        curved = {*transformed, *_in_count_model(task, shifted)} if task.options.compatible else ()
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
         compatible = [name for name in targets if name in curved and modelled]
 
@@ -86,11 +93,17 @@ class Scope:
             stage = 1 if name in compatible else 2 if compatible and name in downstream else 0
             return stage, int(np.count_nonzero(np.isnan(study.columns[name]) & rows))
 
-        imputers = {}
+        imputers, misfits, outcome = {}, [], spec.formula.outcome
+        if not isinstance(outcome.tree, Name) or variables[outcome.tree.name].derive:
+            transformed += study.codebook.sources(outcome.variables, gates=False)
         for name in _gates_first(study, sorted(targets, key=rank)):
             default = (SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS)[variables[name].type]
-            imputers[name] = task.request.imputers[task.options.imputers.get(name, default)]
-        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream)
+            chosen = task.options.imputers.get(name, default)
+            if chosen == "normal" and _is_far_from_normal(study, name, rows, name in transformed):
+                misfits.append(name)
+                chosen = task.options.imputers.get(name, "pmm")
+            imputers[name] = task.request.imputers[chosen]
+        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream, tuple(misfits))
 
     def missing(self, name: str) -> Mask:
         return self.rows & np.isnan(self.study.columns[name])
@@ -124,6 +137,29 @@ def _in_curved_terms(task: Task[Any]) -> tuple[str, ...]:
     terms = [term for term in spec.formula.terms if not term.is_plain or variables[term.variables[0]].derive]
     names = [*TermList.of(terms).variables, *(spec.offset.variables if spec.offset else ())]
     return task.study.codebook.sources(names, gates=False)
+
+
+def models_a_count(task: Task[Any]) -> bool:
+    """Whether the outcome's mean is exponential in the terms, which a linear imputation model misses."""
+    return task.model.family.link == "log" and task.model.outcome_type != "binary"
+
+
+def _in_count_model(task: Task[Any], shifted: Collection[str]) -> list[str]:
+    """The covariates of such a model whose imputation the plan leaves to the defaults. A shifted count cannot be."""
+    codebook = task.study.codebook
+    names = codebook.sources(task.request.spec.formula.terms.variables, gates=False) if models_a_count(task) else ()
+    free = (name for name in names if name not in task.options.imputers)
+    return [name for name in free if not (name in shifted and codebook.variables[name].type == "count")]
+
+
+def _is_far_from_normal(study: Study, name: str, rows: Mask, is_transformed: bool) -> bool:
+    """Its range would cut off much of a fitted normal, or it is skewed and the model uses a function of it."""
+    values = study.columns[name][rows & ~np.isnan(study.columns[name]) & ~study.not_applicable.get(name, np.False_)]
+    if len(values) < 2 or not (sd := values.std()):
+        return False
+    low, high = (np.array(study.codebook.variables[name].range or (-np.inf, np.inf)) - values.mean()) / sd
+    skewness = np.mean((values - values.mean()) ** 3) / sd**3
+    return bool(ndtr(low) + ndtr(-high) > MOST_CUT_OFF or (is_transformed and abs(skewness) > MOST_SKEWNESS))
 
 
 def _gates_first(study: Study, targets: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from prespec.engine.imputation.posing import Group, Poser
 from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.imputation.scope import Scope, imputation_pool, imputed_rows
 from prespec.engine.imputation.screening import screen_models
+from prespec.engine.imputation.support import require_joint_observation
 from prespec.engine.selection import Selection
 from prespec.engine.stats.imputation.frame import LeftOut
 from prespec.engine.stats.imputation.sampler import Sampler
@@ -91,6 +92,7 @@ def prepare_imputation(
         > _CELLS_WORTH_COMPILING
     )
     samplers = [Sampler(group.problem, rng, compiled=compiled) for group in groups]
+    require_joint_observation(predictors)
     job = Job(groups, samplers, study.columns, list(scope.imputers), shifts, analysis, task.streams)
     _require_support(Imputation(task, predictors, selections, screening, job, 0))
 

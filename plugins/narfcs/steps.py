@@ -110,7 +110,7 @@ def _with_sampling_error(fits: Floats, rng: Generator, use_t: bool) -> Floats:
     values, se, df = fits.transpose(1, 0, 2)
     if use_t and (df <= 0).any():
         raise AnalysisFailure("The design leaves no degrees of freedom, so sampling error cannot be drawn.")
-    draws: Floats = values + se * (rng.standard_t(np.nan_to_num(df, nan=1)) if use_t else rng.standard_normal(df.shape))
+    draws: Floats = values + se * (rng.standard_t(df) if use_t else rng.standard_normal(df.shape))
     return draws
 
 
@@ -133,5 +133,9 @@ def _run_unit(work: _Work, unit: _Unit) -> _Fitted:
             failures.append(str(failure))
         else:
             pooled = pooler.pooled()
-            fits[row, :, : len(pooled.within)] = pooled.values, pooled.se, pooled.df
+            fits[row, :, : len(pooled.within)] = (
+                pooled.values,
+                pooled.se,
+                np.full(len(pooled.within), pooled.complete_df),
+            )
     return _Fitted(fits, implied, failures, workspace.events)

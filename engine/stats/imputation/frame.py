@@ -50,6 +50,8 @@ class Frame:
     levels: int = 0
     bounds: tuple[float, float] = (-np.inf, np.inf)
     whole_numbers: bool = False
+    log_linear: bool = False
+    """Whether the analysis takes its mean to be exponential in the predictors."""
     proposes: bool = False
     """Whether its draws are only candidates, among which the analysis model chooses."""
     clusters: Codes | None = None

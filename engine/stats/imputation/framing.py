@@ -14,7 +14,13 @@ from prespec.engine.stats.imputation.table import Table
 
 def target_frame(problem: Problem, table: Table, target: Target, blocks: Sequence[int], donors: Mask) -> Frame:
     frame = regression_frame(problem, table, table.line_of[target.name], blocks, donors, target.recipients)
-    return replace(frame, levels=target.levels, bounds=target.bounds, whole_numbers=target.whole_numbers)
+    return replace(
+        frame,
+        levels=target.levels,
+        bounds=target.bounds,
+        whole_numbers=target.whole_numbers,
+        log_linear=target.log_linear,
+    )
 
 
 def regression_frame(

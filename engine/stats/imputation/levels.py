@@ -35,8 +35,10 @@ class Levels(Enumerable):
 
 def draw_positions(weights: Floats, rng: Generator) -> Codes:
     """For each column, a line drawn in proportion to its weight."""
-    cumulative = weights.cumsum(axis=0)
-    positions: Codes = (cumulative[:-1] <= rng.random(weights.shape[1]) * cumulative[-1]).sum(axis=0)
+    remaining, positions = rng.random(weights.shape[1]) * weights.sum(axis=0), np.zeros(weights.shape[1], np.intp)
+    for line in weights[:-1]:
+        remaining -= line
+        positions += remaining >= 0
     return positions
 
 
@@ -55,6 +57,11 @@ def shifted(probabilities: Floats, shift: Floats | None) -> Floats:
             return softmax(np.log(probabilities) + shift)
     below, above = probabilities.cumsum(axis=0)[:-1], probabilities[::-1].cumsum(axis=0)[-2::-1]
     return from_cumulative(expit(np.log(below + _TINY) - np.log(above + _TINY) - shift))
+
+
+def upward(shift: Floats | None) -> Floats | None:
+    """A two-level categorical's shift, as one of the log odds of its second level."""
+    return shift[1] - shift[0] if shift is not None and shift.ndim == 2 else shift
 
 
 def from_cumulative(at_most: Floats) -> Floats:

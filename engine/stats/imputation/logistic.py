@@ -9,7 +9,7 @@ from scipy.special import expit
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.kernels import NO_VALUES
-from prespec.engine.stats.imputation.levels import Enumerable
+from prespec.engine.stats.imputation.levels import Enumerable, upward
 from prespec.engine.stats.imputation.regression import logistic_posterior
 from prespec.engine.stats.imputation.table import Selection
 
@@ -39,8 +39,7 @@ class LogisticFitter:
     def conditional(self, rng: Generator, shift: Floats | None) -> Bernoulli:
         self.posterior.refit()
         coefficients, effects, _ = self.posterior.draw(rng)
-        if shift is not None and shift.ndim == 2:
-            shift = shift[1] - shift[0]
+        shift = upward(shift)
         if shift is not None and len(shift) == 1:
             coefficients[0], shift = coefficients[0] + shift[0], None
         return Bernoulli(self.frame, coefficients, self.frame.offset(effects, shift))

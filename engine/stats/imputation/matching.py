@@ -13,7 +13,9 @@ import numpy as np
 from numpy.random import Generator
 
 from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.imputation.counts import LogLinear
 from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.levels import draw_positions
 from prespec.engine.stats.imputation.regression import linear_posterior
 from prespec.engine.stats.imputation.table import Selection
 
@@ -21,41 +23,48 @@ DONORS = 5
 _TIE = 1e-10
 
 
-class Weights:
-    """Bootstrap weights of donors in a fixed order."""
+class Runs:
+    """Donors in a fixed order, under bootstrap weights, to be drawn from in runs of any length."""
 
-    def __init__(self, weights: Floats) -> None:
-        self._cumulative = np.concatenate([[0.0], weights.cumsum()])
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        self._values, self._cumulative = values, np.concatenate([[0.0], weights.cumsum()])
 
-    def choose(self, start: Codes, end: Codes, shares: Floats) -> Codes:
-        """For each uniform share, a position from start up to end, with probability in proportion to its weight."""
+    def draw(self, start: Codes, end: Codes, shares: Floats) -> Floats:
+        """For each uniform share, a value from start up to end, with probability in proportion to its weight."""
         low = self._cumulative[start]
         reached = self._cumulative.searchsorted(low + shares * (self._cumulative[end] - low), side="right")
-        positions: Codes = np.minimum(reached, end) - 1
-        return positions
+        return self._values.take(np.minimum(reached, end) - 1)
 
 
-@dataclass(frozen=True)
-class Donors:
-    """Values in an order that puts each recipient's candidates in a run, from `start` up to `end`."""
+class Matches:
+    """Each recipient's `size` nearest donors begin at `start`. `means` and `values` are the donors', in order."""
 
-    values: Floats
-    weights: Weights
-    start: Codes
-    end: Codes
-    ties: tuple[Codes, Weights] | None = None
-    """The edges of the runs of tied donors, and the weights within them."""
+    def __init__(self, means: Floats, values: Floats, start: Codes, size: int, rng: Generator) -> None:
+        # How many random numbers this takes depends on the matches. A generator of its own keeps the chain's in step.
+        self.rng = rng = np.random.default_rng(rng.integers(2**63))
+        self.values, self.candidates = values, start + np.arange(size)[:, None]
+        is_candidate = np.zeros(len(values), dtype=bool)
+        is_candidate[self.candidates] = True
+        # Among five, weights of the usual spread would give the donors' mean two thirds of its sampling variance.
+        # Chi-squared weights give it all.
+        self.weights, needed = np.zeros(len(values)), is_candidate.nonzero()[0]
+        self.weights[needed] = rng.standard_normal(len(needed)) ** 2
+        is_new = np.concatenate([[True], means[1:] - means[:-1] > _TIE * (means[-1] - means[0]), [True]])
+        self.is_tied = ~(is_new[:-1] & is_new[1:])
+        self.tied = self.is_tied.nonzero()[0]
+        self.tie_edges = np.append(is_new[self.tied].nonzero()[0], len(self.tied))
+        self.tie_runs = Runs(values[self.tied], rng.standard_exponential(len(self.tied)))
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
-        start, end = self.start[which], self.end[which]
-        shares = rng.random((2, len(start)))
-        chosen = self.weights.choose(start, end, shares[0])
-        if self.ties:
-            edges, weights = self.ties
-            group = edges.searchsorted(chosen, side="right")
-            tied = (edges[group] - edges[group - 1] > 1).nonzero()[0]
-            chosen[tied] = weights.choose(edges[group[tied] - 1], edges[group[tied]], shares[1, tied])
-        return self.values.take(chosen)
+        candidates = self.candidates[:, which]
+        chosen = candidates[0] + draw_positions(self.weights[candidates], rng)
+        drawn: Floats = self.values[chosen]
+        if len(again := self.is_tied[chosen].nonzero()[0]):
+            group = self.tie_edges.searchsorted(self.tied.searchsorted(chosen[again]), side="right")
+            drawn[again] = self.tie_runs.draw(
+                self.tie_edges[group - 1], self.tie_edges[group], self.rng.random(len(again))
+            )
+        return drawn
 
 
 @dataclass(frozen=True)
@@ -78,14 +87,28 @@ class ResidualDraws:
         return self.values.take(((self.values[1:] + self.values[:-1]) / 2).searchsorted(drawn))
 
 
+@dataclass(frozen=True)
+class Shifted:
+    """Matched values with a delta added, kept inside the bounds."""
+
+    matches: Matches
+    shift: Floats
+    bounds: tuple[float, float]
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        values: Floats = self.matches.draw(rng, which) + self.shift[which]
+        return values.clip(*self.bounds)
+
+
 class MatchingFitter:
     def __init__(self, frame: Frame) -> None:
-        self.frame, self.posterior = frame, linear_posterior(frame)
+        self.frame = frame
+        self.posterior = LogLinear(frame).posterior() if frame.log_linear else linear_posterior(frame)
         count = len(frame.donors)
         self._size = min(max(DONORS, min(4 * isqrt(count), count // 3)) if frame.proposes else DONORS, count)
         self._values = np.unique(frame.y)
 
-    def conditional(self, rng: Generator, shift: Floats | None) -> Donors | ResidualDraws:
+    def conditional(self, rng: Generator, shift: Floats | None) -> Matches | Shifted | ResidualDraws:
         frame, count, size = self.frame, len(self.frame.donors), self._size
         self.posterior.refit()
         coefficients, effects, sigma = self.posterior.draw(rng)
@@ -96,17 +119,13 @@ class MatchingFitter:
         order = donor_means.argsort()
         ranked, y = donor_means[order], frame.y[order]
         start = ((ranked[: count - size] + ranked[size:]) / 2).searchsorted(means)
-        tolerance = _TIE * (ranked[-1] - ranked[0])
         if frame.proposes:
+            tolerance = _TIE * (ranked[-1] - ranked[0])
             end = ranked.searchsorted(ranked[start + size - 1] + tolerance, side="right")
             residuals = (y - ranked) * (sigma / (np.sqrt(np.mean((y - ranked) ** 2)) or 1.0))
             return ResidualDraws(means, residuals, ranked.searchsorted(ranked[start] - tolerance), end, self._values)
-        # Among five, weights of the usual spread would give the donors' mean two thirds of its sampling variance.
-        # Chi-squared weights give it all.
-        among_five, among_ties = rng.standard_normal(count) ** 2, rng.standard_exponential(count)
-        is_new = ranked[1:] - ranked[:-1] > tolerance
-        ties = None if is_new.all() else (np.concatenate([[0], is_new.nonzero()[0] + 1, [count]]), Weights(among_ties))
-        return Donors(y, Weights(among_five), start, start + size, ties)
+        matches = Matches(ranked, y, start, size, rng)
+        return matches if shift is None else Shifted(matches, np.broadcast_to(shift, means.shape), frame.bounds)
 
     def remarks(self) -> list[str]:
         return []

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
-from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative
+from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative, upward
 from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
@@ -30,7 +30,7 @@ class OrdinalFitter:
             return Levels(self.seen.among_all(np.ones((1, len(self.frame.recipients)))))
         self.posterior.refit()
         parameters, effects, _ = self.posterior.draw(rng)
-        latent = self.frame.linear_predictor(parameters[: self.width], effects, shift)
+        latent = self.frame.linear_predictor(parameters[: self.width], effects, upward(shift))
         return Levels(self.seen.among_all(from_cumulative(expit(self._cuts(parameters)[1:-1, None] - latent))))
 
     def remarks(self) -> list[str]:

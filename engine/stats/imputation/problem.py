@@ -48,6 +48,7 @@ class Target:
     whole_numbers: bool = False
     settle: Settle | None = None
     outcome: OutcomeModel | None = None
+    log_linear: bool = False
 
 
 @dataclass(frozen=True)

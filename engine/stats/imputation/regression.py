@@ -10,8 +10,6 @@ from prespec.engine.stats.imputation.quadratic import Quadratic
 from prespec.engine.stats.imputation.running_sums import RunningSums
 from prespec.spec_schema.problems import AnalysisFailure
 
-_FEWEST_RESIDUAL_DF = 3
-
 
 class Regression:
     def __init__(self, frame: Frame, logit: bool) -> None:
@@ -29,10 +27,10 @@ class Regression:
 
 
 def linear_posterior(frame: Frame) -> Posterior:
-    if len(frame.donors) - len(frame.lines) < _FEWEST_RESIDUAL_DF:
+    if len(frame.donors) <= len(frame.lines):
         raise AnalysisFailure(
             f"'{frame.name}' has {len(frame.donors)} observed values, too few for the predictors in its imputation "
-            "model. Use fewer auxiliaries, or set design_predictors: false."
+            "model, which are the analysis model's variables, the auxiliaries and the design."
         )
     return Posterior(frame, Regression(frame, logit=False), Parameters(np.zeros(len(frame.lines)), linear=True))
 

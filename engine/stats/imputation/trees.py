@@ -4,23 +4,36 @@ Each draw grows the tree under fresh Bayesian bootstrap weights, and a recipient
 same weights, so that the imputations carry the uncertainty about the tree and about its leaves.
 """
 
+from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
 from numpy.random import Generator
 
-from prespec.engine.stats.arrays import Floats, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
-from prespec.engine.stats.imputation.matching import DONORS, Donors, Weights
+from prespec.engine.stats.imputation.matching import DONORS, Runs
+from prespec.engine.stats.imputation.table import Selection
 
 _LEAST_GAIN = 1e-4
+
+
+@dataclass(frozen=True)
+class Leaves:
+    donors: Runs
+    start: Codes
+    end: Codes
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        start = self.start[which]
+        return self.donors.draw(start, self.end[which], rng.random(len(start)))
 
 
 class TreeFitter:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
 
-    def conditional(self, rng: Generator, shift: Floats | None) -> Donors:
+    def conditional(self, rng: Generator, shift: Floats | None) -> Leaves:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         frame, y = self.frame, self.frame.y
@@ -35,7 +48,7 @@ class TreeFitter:
         leaves, reached = tree.apply(donors), tree.apply(recipients)
         order = leaves.argsort(kind="stable")
         start, end = (leaves[order].searchsorted(reached, side) for side in ("left", "right"))
-        return Donors(y[order], Weights(weights[order]), start, end)
+        return Leaves(Runs(y[order], weights[order]), start, end)
 
     def _predictors(self, outputs: Floats) -> tuple[Floats, Floats]:
         """The predictors of donors and of recipients; with clusters, also the mean over the cluster's other donors."""
