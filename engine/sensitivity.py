@@ -20,9 +20,10 @@ KAWABATA = (
 
 
 def estimates_of_draws(names: Sequence[str], draws: Floats, confidence: float, df: float = np.inf) -> list[Estimate]:
-    """The median, the standard deviation and the percentile limits of each column."""
+    """The median, the standard deviation and the percentile limits of each column. t has no SD for df up to 2."""
+    sd = draws.std(axis=0, ddof=1) * (1 if df > 2 else np.nan)
     limits = np.quantile(draws, [0.5, (1 - confidence) / 2, (1 + confidence) / 2], axis=0)
-    table = np.column_stack([limits[0], draws.std(axis=0, ddof=1), np.full(len(names), df), limits[1], limits[2]])
+    table = np.column_stack([limits[0], sd, np.full(len(names), df), limits[1], limits[2]])
     return [
         Estimate(name, *(float(cell) if np.isfinite(cell) else None for cell in row))
         for name, row in zip(names, table, strict=True)

@@ -141,6 +141,27 @@ def test_overdispersed_counts_get_the_sandwich():
     assert column_of(draft(plan, data), "se") == pytest.approx(column_of(complete, "se"), rel=0.15)
 
 
+def test_overdispersed_counts_fail_where_delta_would_be_understated():
+    variables = {"y": {"type": "count", "log_mean": 1.2, "dispersion": 0.5}}
+    assert "as much as Poisson" in failure_of(*case(variables, {"y": 0.3}, "y ~ 1", "poisson", {"fixed": -0.3}))
+
+
+def test_the_offset_predicts_being_observed_by_default():
+    variables = {"t": continuous(3, 1.5, distribution="gamma"), "y": {"type": "count", "log_mean": "log(t) + 0.5"}}
+    entry = draft(
+        *case(variables, {"y": "1 - 2 * log(t)"}, "y ~ 1", "poisson", normal(0, 0.1), 1500, {"offset": "log(t)"})
+    )
+    assert entry["details"]["submodels"][-1]["terms"] == ["Intercept", "log(t)"]
+    assert entry["estimates"][0]["lower"] < 0.5 < entry["estimates"][0]["upper"]
+
+
+@pytest.mark.parametrize(("prior", "rows"), [(normal(0, 0.25), 1_500), (normal(-0.8, 0.15), 10_000)])
+def test_a_skewed_outcome_cannot_quietly_overrule_the_prior(prior, rows):
+    """In the second case the higher peak lies past a deep valley."""
+    plan, data = case({"y": continuous(2, 1, distribution="gamma")}, {"y": 0.35}, "y ~ 1", "linear", prior, rows)
+    assert "against its prior" in draft(plan, data)["message"]
+
+
 def test_a_domain_gives_the_terms_of_the_complete_records():
     """The reference level is outside the domain, and rows of unknown domain move the spline's knots."""
     variables = {"g": {"type": "categorical", "levels": ["c", "a", "b"]}, "x": continuous(), "y": continuous("x", 0.2)}

@@ -42,7 +42,14 @@ def mixed_density(b, g, x, y, a, seen):
 def counts():
     variables = {"t": continuous(3, 1.5, distribution="gamma"), "y": {"type": "count", "log_mean": "log(t) - 0.3"}}
     return case(
-        variables, {"t": 0.3, "y": "-1 + 0.2 * y"}, "y ~ 1", "poisson", normal(-0.2, 0.1), 90, {"offset": "log(t)"}
+        variables,
+        {"t": 0.3, "y": "-1 + 0.2 * y"},
+        "y ~ 1",
+        "poisson",
+        normal(-0.2, 0.1),
+        90,
+        {"offset": "log(t)"},
+        response="1",
     )
 
 

@@ -36,15 +36,19 @@ class Resolution:
     grain: int
     """The index of the degree to which rows are condensed."""
 
+    @property
+    def is_finest(self) -> bool:
+        return self.level + 1 + FINER == len(rules.NODES)
+
     def refined(self, error: Error) -> "Resolution":
         if error.of_condensing > error.of_nodes:
             return replace(self, grain=self.grain + 1)
-        if self.level + 1 + FINER < len(rules.NODES):
+        if not self.is_finest:
             return replace(self, level=self.level + 1)
         raise AnalysisFailure(
             f"The integral over the missing values is not accurate enough: its error is {error.of_nodes:.2g} posterior "
-            "standard deviations with the finest rule. Delta is per unit of the outcome: check that its prior "
-            "does not reach values at which being observed is all but certain or impossible."
+            "standard deviations with the finest rule. Delta is per unit of the outcome: keep its prior or grid "
+            "within about 5 divided by the outcome's SD, past which being observed is all but certain or impossible."
         )
 
 

@@ -20,8 +20,10 @@ from prespec.engine.api.priors import (
 )
 from prespec.plugins.sm import exhibits, wording
 from prespec.plugins.sm.chains import Run
+from prespec.plugins.sm.conflict import conflict_warnings, require_agreement, require_poisson_spread
 from prespec.plugins.sm.estimates import model_draws, thinned
 from prespec.plugins.sm.fitting import Fitter, Sampled
+from prespec.plugins.sm.kernel import POISSON
 from prespec.plugins.sm.options import SelectionOptions
 
 _MEAN_DRAWS = 400
@@ -37,10 +39,13 @@ class Setting:
 
 
 def analyse(task: Task[SelectionOptions]) -> Result:
-    task.model.frame(task.study.columns, margins=False).fit(task.study.design.weights)  # collinearity and separation
+    frame, weights = task.model.frame(task.study.columns, margins=False), task.study.design.weights
+    complete_records = frame.fit(weights)  # fails on collinearity and separation
     fitter = Fitter(task)
     joint = fitter.joint
     priors = task.options.delta[joint.plan.outcome]
+    if joint.outcome.target.family == POISSON and joint.is_direct and any(prior.fixed != 0 for prior in priors):
+        require_poisson_spread(frame, complete_records.values, weights)
     distributions = [_distribution(fitter, priors, number) for number in range(len(priors))]
     main = _fit(fitter, [found or central_value(prior) for prior, found in zip(priors, distributions, strict=True)])
     if task.estimates_only:
@@ -49,6 +54,7 @@ def analyse(task: Task[SelectionOptions]) -> Result:
     run = reduce(Run.joined, others, main.sampled.run)
     chosen = thinned(main.sampled.coefficients, _MEAN_DRAWS)
     means = fitter.implied_means(main.sampled.resolution, chosen)
+    deltas = main.sampled.coefficients[:, -len(priors) :].T
     shown = exhibits.Exhibits(fitter, replace(main.sampled, run=run), priors, distributions, main.findings, main.draws)
     return Result(
         joint.columns.count,
@@ -57,7 +63,10 @@ def analyse(task: Task[SelectionOptions]) -> Result:
         wording.methods(fitter, priors, distributions, run),
         wording.references(fitter),
         [*shown.blocks(chosen, means), *(grid.blocks if grid else ())],
-        wording.warnings(fitter, distributions, run),
+        [
+            *wording.warnings(fitter, distributions, run),
+            *conflict_warnings(priors, distributions, deltas, means.mean()),
+        ],
         grid.headline if grid else "",
         _details(fitter, main, run, distributions, means) | (grid.details if grid else {}),
     )
@@ -79,6 +88,8 @@ def _distribution(fitter: Fitter, priors: tuple[Prior, ...], number: int) -> Dis
 
 def _fit(fitter: Fitter, deltas: list[float | Distribution]) -> Setting:
     task, sampled = fitter.task, fitter.fit(deltas)
+    priors = [delta if isinstance(delta, Distribution) else None for delta in deltas]
+    require_agreement(priors, sampled.coefficients[:, -len(deltas) :].T)
     draws = model_draws(fitter, sampled)
     estimates = estimates_of_draws(task.model.names[: draws.shape[1]], draws, task.confidence, fitter.survey.df)
     return Setting(sampled, draws, task.model.findings(estimates))

@@ -128,6 +128,6 @@ class Factorisation:
             if name not in covariates and name != self.outcome:
                 steps.append(Step("auxiliary", name, known))
                 known += alone([name])
-        default = TermList.of(Term((factor,)) for factor in (*terms.factors, *map(Name, options.auxiliary)))
+        default = TermList.of(Term((factor,)) for factor in (*self._model_factors, *map(Name, options.auxiliary)))
         response = default if options.response is None else options.response
         return [*steps, Step("response", self.outcome, response + self._subgroups)]

@@ -13,6 +13,7 @@ from prespec.plugins.sm.accuracy import FINER, LARGEST_ERROR, PROBES, Error, Res
 from prespec.plugins.sm.chains import Density, Run, sample
 from prespec.plugins.sm.completions import Completer, Completions
 from prespec.plugins.sm.condensing import DEGREES, condensed_weights
+from prespec.plugins.sm.conflict import overruled
 from prespec.plugins.sm.joint import Joint
 from prespec.plugins.sm.kernel import NORMAL
 from prespec.plugins.sm.likelihood import Block, Likelihood
@@ -20,7 +21,7 @@ from prespec.plugins.sm.options import SelectionOptions
 from prespec.plugins.sm.posterior import Coordinates, Posterior
 from prespec.plugins.sm.ridge import Ridge
 from prespec.plugins.sm.survey import Survey
-from prespec.plugins.sm.transport import Lead, Straight, Transport, follow
+from prespec.plugins.sm.transport import Curved, Lead, Straight, Transport, follow
 
 MOST_CELLS = 5_000_000
 """Completions of all rows together."""
@@ -133,8 +134,24 @@ class Fitter:
         transport = follow(ridge, held, lead)
         if self.survey.applies:
             effect = self.survey.effect_on_delta(ridge.coordinates, transport.centre, lead.column, self._mapping.level)
-            transport = follow(ridge, held, replace(lead, power=1 / effect))
+            transport = follow(ridge, held, lead := replace(lead, power=1 / effect))
+        if self.joint.outcome.target.family == NORMAL:
+            self._look_beyond(ridge, held, lead, transport)
         return transport, ridge.coordinates
+
+    def _look_beyond(self, ridge: Ridge, held: Floats, lead: Lead, transport: Curved) -> None:
+        """A skewed outcome can give delta a higher peak, past a valley that the chains would never cross."""
+
+        def gain(ridge: Ridge, delta: float) -> float:
+            deltas = transport.centre.point[lead.index], delta
+            here, there = (ridge.at(np.where(np.arange(len(held)) == lead.column, at, held)) for at in deltas)
+            return lead.log_marginal(there) - lead.log_marginal(here)
+
+        for delta in self.scale * np.array([1, -1, 2, -2]):
+            if lead.prior.low < delta < lead.prior.high and not transport.reaches(delta) and gain(ridge, delta) > 0:
+                finer = Resolution(self._mapping.level + FINER, len(DEGREES) - 2)
+                if gain(self._ridge(finer, ridge.coordinates, transport.centre.point), delta) > 0:
+                    raise overruled(delta)
 
     def density(self, deltas: Sequence[Delta]) -> Density:
         """Refined until probes from the transport map show it to be accurate, with room to spare."""
@@ -148,7 +165,8 @@ class Fitter:
             density = Density(
                 self.posterior_at(self.resolution, coordinates, transport.centre.point), transport, reported
             )
-            if (error := self._error(density, probes)).total <= LARGEST_ERROR / 2:
+            error = self._error(density, probes)
+            if error.total <= LARGEST_ERROR / (1 if self.resolution.is_finest else 2):
                 return density if map_is_sound else self.density(deltas)
             map_is_sound &= error.total < _MISLEADING_ERROR or self.resolution != self._mapping
             self.resolution = self.resolution.refined(error)

@@ -11,7 +11,7 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from prespec.engine.api.numeric import Floats
 
-NODES = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
+NODES = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 """Nodes a dimension, by level."""
 PRODUCT_DIMENSIONS = 3
 """Past this many missing continuous values in a row, a product of one-dimensional rules is too large."""

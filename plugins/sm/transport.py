@@ -88,6 +88,9 @@ class Curved:
         mass = np.cumsum(np.r_[0, np.exp(log_mass - log_mass.max()) + 1e-12])
         self._deltas, self._scores = edges.tolist(), ndtri(np.clip(mass / mass[-1], 1e-16, 1 - 1e-16)).tolist()
 
+    def reaches(self, delta: float) -> bool:
+        return self._knots[0] <= delta <= self._knots[-1]
+
     def _delta(self, score: float) -> tuple[float, float]:
         """Delta at a normal score, and its slope."""
         cell = bisect(self._scores, score, 1, _GRID - 1)
