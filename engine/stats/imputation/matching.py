@@ -33,7 +33,8 @@ class Runs:
         """For each uniform share, a value from start up to end, with probability in proportion to its weight."""
         low = self._cumulative[start]
         reached = self._cumulative.searchsorted(low + shares * (self._cumulative[end] - low), side="right")
-        return self._values.take(np.minimum(reached, end) - 1)
+        drawn: Floats = self._values[np.minimum(reached, end) - 1]
+        return drawn
 
 
 class Matches:
