@@ -139,7 +139,7 @@ def _start(problem: _Problem) -> Floats:
         pilot = _newton(sample, _flat_start(sample), 1e-2, wary=True)
         if pilot and pilot.runaway is None:
             step = pilot.bread @ problem.derivatives(problem.eta(pilot.coefficients), curvature=False)[0] / stride
-            return pilot.coefficients + step * (np.abs(sample.x @ step).max() < 1)
+            return pilot.coefficients + step if np.abs(sample.x @ step).max() < 1 else pilot.coefficients
     return _flat_start(problem)
 
 
@@ -150,7 +150,7 @@ def _newton(problem: _Problem, beta: Floats, tolerance: float, *, wary: bool) ->
     running: a far outlier looks the same, but only for a step or two.
     """
     eta, counted = problem.eta(beta), problem.weights > 0
-    rows = np.count_nonzero(counted)
+    rows = int(np.count_nonzero(counted))
     unit = problem.weights.sum() / rows * (max(1.0, problem.y.mean()) if problem.link == "log" else 1.0)
     last_fits: list[GlmFit] = []
     for iteration in range(MAX_ITERATIONS):
