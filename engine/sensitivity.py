@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -115,12 +116,12 @@ def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
             [at, p.delta] for at, low, high in zip(x, lower, upper, strict=True) for p in tipping_points(y, low, high)
         ]
         if crossings:
-            nearest.append(first := min(crossings, key=lambda pair: float(np.hypot(*pair))))
+            nearest.append(first := min(crossings, key=lambda pair: hypot(*pair)))
             pair = " and ".join(in_prose(delta, 3) for delta in first)
             sentences.append(f"The tipping point for {term} nearest to no shift is at deltas {pair}.")
         else:
             sentences.append(f"The conclusion about {term} is the same over the whole grid.")
     headline = " ".join(sentences)
     caption = f"The estimate over both deltas; the line marks where its interval reaches no effect.{note}"
-    tipping_point = min(nearest, key=lambda pair: float(np.hypot(*pair)), default=None)
+    tipping_point = min(nearest, key=lambda pair: hypot(*pair), default=None)
     return GridReport(headline, [Figure(caption, headline, panels)], {"tipping_point": tipping_point})

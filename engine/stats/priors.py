@@ -65,7 +65,7 @@ class UniformPrior(Distribution):
         return f"uniform between {in_prose(self.low)} and {in_prose(self.high)}"
 
     def quantile(self, share: ArrayLike) -> Floats:
-        return self.low + (self.high - self.low) * np.asarray(share, dtype=float)
+        return np.asarray(self.low + (self.high - self.low) * np.asarray(share))
 
     def log_density(self, value: ArrayLike) -> Floats:
         value = np.asarray(value)
@@ -84,7 +84,7 @@ class TriangularPrior(Distribution):
         share, width = np.asarray(share), self.high - self.low
         rising = self.low + np.sqrt(share * width * (self.mode - self.low))
         falling = self.high - np.sqrt((1 - share) * width * (self.high - self.mode))
-        return np.where(share < (self.mode - self.low) / width, rising, falling)
+        return np.asarray(np.where(share < (self.mode - self.low) / width, rising, falling))
 
     def log_density(self, value: ArrayLike) -> Floats:
         value, peak = np.asarray(value), 2 / (self.high - self.low)
@@ -173,7 +173,7 @@ def tipping_points(
     """Every change of conclusion along an ascending grid, by linear interpolation; the nearest to delta 0 first."""
     found = []
     for limit, margins in (("lower", np.subtract(lower, null)), ("upper", np.subtract(null, upper))):
-        for left in np.flatnonzero(np.diff(margins > 0)):
+        for left in np.flatnonzero(np.diff(margins > 0)).tolist():
             share = margins[left] / (margins[left] - margins[left + 1])
             found.append(TippingPoint(float(deltas[left] + share * (deltas[left + 1] - deltas[left])), limit))
     return sorted(found, key=lambda point: abs(point.delta))
