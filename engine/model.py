@@ -63,6 +63,13 @@ class Frame:
         values = np.concatenate([fit.values, margins.values])
         return Fit(values, self._spread(influence), self._spread(margins.influence), covariance, fit.model_df)
 
+    def estimate(self, design: Design, domain: Mask, start: Floats | None = None) -> Inference:
+        """Fit with the design's weights. Without a design, errors are the family's own."""
+        fit = self.fit(design.weights, start)
+        if not design.declared and fit.model_covariance is not None:
+            return Inference(fit.values, fit.model_covariance, fit.model_df, design_based=False)
+        return design.estimate(lambda _: fit, domain, lambda weights: self.refit(weights, fit.values), self.rows)
+
     def refit(self, weights: Floats, near: Floats, standardise_over: Floats | None = None) -> Floats:
         """The values alone, under weights close to those that gave the values `near`."""
         beta = self.model.family.refit(self.regression, self._of_rows(weights), near[: len(self.regression.names)])
@@ -152,12 +159,8 @@ class Model:
     def estimate(
         self, columns: Columns, design: Design, start: Floats | None = None, *, margins: bool = True
     ) -> Inference:
-        """Fit the complete rows with the design's weights. Without a design, errors are the family's own."""
-        frame, domain = self.frame(columns, margins=margins), self.domain(columns) == 1
-        fit = frame.fit(design.weights, start)
-        if not design.declared and fit.model_covariance is not None:
-            return Inference(fit.values, fit.model_covariance, fit.model_df, design_based=False)
-        return design.estimate(lambda _: fit, domain, lambda weights: frame.refit(weights, fit.values), frame.rows)
+        """Fit the complete rows with the design's weights."""
+        return self.frame(columns, margins=margins).estimate(design, self.domain(columns) == 1, start)
 
     @property
     def joint_terms(self) -> dict[str, list[int]]:

@@ -112,7 +112,7 @@ def _complete_records(
             )
             return entry | {"complete_records": {"status": "failed", "message": message}}, Failure(message)
         findings = model.summarise(bench.complete_records(model), checked.plan.report.confidence)
-        complete = {"status": "ok", "rows_used": model.complete(bench.study.columns).sum(), **vars(findings)}
+        complete = {"status": "ok", "rows_used": bench.complete_rows(model).sum(), **vars(findings)}
     except AnalysisFailure as failure:
         complete = {"status": "failed", "message": str(failure)}
     return entry | {"complete_records": complete}, None

@@ -14,6 +14,7 @@ from prespec.engine.family import Family
 from prespec.engine.method import OptionsT, Request
 from prespec.engine.model import Model
 from prespec.engine.result import Supplied
+from prespec.engine.stats.arrays import Mask
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.streams import Streams
 from prespec.spec_schema.plan import ModelSpec
@@ -25,7 +26,7 @@ class Workbench:
 
     study: Study
     _models: dict[ModelSpec, Model] = field(default_factory=dict)
-    _complete_records: dict[Model, Inference] = field(default_factory=dict)
+    _complete_records: dict[Model, tuple[Inference, Mask]] = field(default_factory=dict)
 
     def receive(self, supplier: str, supplied: Mapping[str, Supplied]) -> None:
         """Go on with a study that holds the variables which this analysis supplied."""
@@ -38,8 +39,16 @@ class Workbench:
         return self._models[spec]
 
     def complete_records(self, model: Model) -> Inference:
+        return self._fitted(model)[0]
+
+    def complete_rows(self, model: Model) -> Mask:
+        """The rows that `complete_records` used."""
+        return self._fitted(model)[1]
+
+    def _fitted(self, model: Model) -> tuple[Inference, Mask]:
         if model not in self._complete_records:
-            self._complete_records[model] = model.estimate(self.study.columns, self.study.design)
+            frame, domain = model.frame(self.study.columns), model.domain(self.study.columns) == 1
+            self._complete_records[model] = frame.estimate(self.study.design, domain), frame.rows
         return self._complete_records[model]
 
 

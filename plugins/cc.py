@@ -25,7 +25,7 @@ class CompleteCases(Method[CompleteCaseOptions]):
 
     def run(self, task: "Task[CompleteCaseOptions]") -> Result:
         model, columns = task.model, task.study.columns
-        inference, used = task.complete_records(), model.complete(columns)
+        inference, used = task.complete_records(), task.bench.complete_rows(model)
         methods = (
             f"We fitted {model_in_words(task.request)} to the {used.sum():,} complete records. "
             + variance_in_words(task.request.plan, design_based=inference.design_based)

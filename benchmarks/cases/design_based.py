@@ -2,14 +2,17 @@
 
 Generated stratified cluster samples with 200 PSUs. Each side starts from a data frame and ends with estimates and
 standard errors; for prespec that includes checking the plan and every column. R's weighting takes the final weights
-as known, so prespec is asked for the same (`variance: fixed`).
+as known, so prespec is asked for the same (`variance: fixed`). On the command line each side starts from a CSV file,
+which R reads with `read.csv`, and prespec also writes its report in three formats and its audit record.
 """
 
+import json
+import os
 import tempfile
 from operator import itemgetter
 from pathlib import Path
 
-from harness import Comparison, agree, python, r
+from harness import PRESPEC, Comparison, agree, command, python, r
 
 DESIGN = {"weights": "w", "strata": "stratum", "cluster": "psu"}
 R_DESIGN = "svydesign(~psu, strata = ~stratum, weights = ~w, data = d)"
@@ -45,8 +48,11 @@ def write_sample(path, job):
     if job.get("replicates"):
         draws = np.random.default_rng(1).choice([0.5, 1.5], (REPLICATES, 200))[:, frame.psu] * frame.w.to_numpy()
         frame = frame.join(type(frame)(draws.T.round(3)).add_prefix("rw"))
+    if job.get("unused"):
+        filler = np.random.default_rng(2).integers(1, 6, (job["rows"], job["unused"]))
+        frame = frame.join(type(frame)(filler).add_prefix("q"))
     frame.to_parquet(path.with_suffix(".parquet"))
-    frame.to_csv(path, index=False) if job["rows"] < 10_000 else frame.to_numpy(float).T.tofile(
+    frame.to_csv(path, index=False) if job["rows"] < 10_000 or job.get("cli") else frame.to_numpy(float).T.tofile(
         path.with_suffix(".bin")
     )
     return list(frame)
@@ -122,6 +128,24 @@ JOBS = {
     "`ipw`, 300,000 rows, 10 predictors": {"rows": 300_000, "predictors": 10, **IPW},
     "`nrcw`, 300,000 rows, 240 cells": {"rows": 300_000, "predictors": 10, **NRCW},
 }
+COMMANDS = {
+    "Logistic, 500 rows, 5 predictors": {"rows": 500, "predictors": 5},
+    "Logistic, 1,000,000 rows, 10 predictors": {"rows": 1_000_000, "predictors": 10},
+    "Logistic, 20,000 rows, 10 predictors among 1,000 columns": {"rows": 20_000, "predictors": 10, "unused": 985},
+}
+
+
+def from_a_file(title, job):
+    with tempfile.TemporaryDirectory() as folder:
+        path, plan_file, out = Path(folder, "sample.csv"), Path(folder, "plan.yaml"), Path(folder, "out")
+        setup, fit = in_r(path, write_sample(path, job | {"cli": True}), job)
+        plan_file.write_text(json.dumps(plan(job) | {"data": {"path": path.name}}), encoding="utf-8")
+        mine = command(*PRESPEC, "run", plan_file, "--out", out, "--workers", "1")
+        first = json.loads((out / "results.json").read_text(encoding="utf-8"))["analyses"]["a"]["estimates"][1]
+        script = f"suppressMessages({{ {setup} }}); cat(format({{ {fit} }}, digits = 12))"
+        theirs = command(os.environ.get("RSCRIPT", "Rscript"), "-e", script)
+    gap = agree([first["estimate"], first["se"]], theirs.value.split(), 0.005, first["se"], "SE")
+    return Comparison(f"{title} (command line)", mine, "R survey", theirs, agreement=gap)
 
 
 def comparisons():
@@ -136,3 +160,5 @@ def comparisons():
             for name, theirs, goal in peers:
                 gap = agree(mine.value, theirs.value, 0.005, theirs.value[1], "SE")
                 yield Comparison(f"{title} (API)", mine, name, theirs, goal, gap)
+    for title, job in COMMANDS.items():
+        yield from_a_file(title, job)

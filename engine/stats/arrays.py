@@ -22,7 +22,7 @@ def dense_codes(keys: Codes) -> tuple[Codes, Codes]:
     if keys.max(initial=0) > 4 * len(keys):
         return np.unique(keys, return_inverse=True)
     present = np.bincount(keys) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    return np.flatnonzero(present), keys if present.all() else (np.cumsum(present) - 1)[keys]
 
 
 def crossed(first: Codes, second: Codes) -> Codes:
