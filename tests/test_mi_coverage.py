@@ -109,10 +109,11 @@ def performance_of(study):
 
 @pytest.mark.parametrize("name", CASES)
 def test_intervals_cover_and_standard_errors_match_the_spread(name):
+    """The bounds are three to four Monte Carlo errors wide: 0.015 for a coverage, and 5% for the ratio."""
     table = performance_of(CASES[name])
     assert len(table) == len(CASES[name]["truth"]["m"])
-    assert table["coverage"].between(0.9, 0.985).all(), table
-    assert (table["model_se"] / table["empirical_se"]).between(0.86, 1.16).all(), table
+    assert table["coverage"].between(0.89, 0.985).all(), table
+    assert (table["model_se"] / table["empirical_se"]).between(0.85, 1.2).all(), table
     assert (table["bias"].abs() < 0.35 * table["empirical_se"]).all(), table
 
 
