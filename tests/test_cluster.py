@@ -60,13 +60,14 @@ def test_the_earliest_error_is_raised_in_its_turn(executor, tmp_path):
     [
         IMPUTED,
         {"method": "narfcs", "delta": {"y": {"normal": {"mean": 1, "sd": 1}}}, "steps": 200},
-        {"method": "sm", "delta": {"y": {"fixed": 0.5}}, "chains": 2},
+        {"method": "lca", "items": ["x", "y", "p", "q", "r"], "classes": {"from": 1, "to": 3}},
     ],
     ids=lambda analysis: analysis["method"],
 )
 def test_a_plan_gives_the_bytes_of_a_local_run(cluster, tmp_path, analysis):
     plan = plan_of({"x": "continuous", "y": "continuous"}, "y ~ x", analysis, report={"formats": []})
-    path = write_plan(tmp_path, plan, prespec.generate(GENERATOR, 200))
+    data = prespec.generate(GENERATOR, 200)
+    path = write_plan(tmp_path, plan, data.assign(p=data.y, q=data.y.shift(), r=data.y.shift(2)))
     before = cluster.scheduler.n_tasks
     assert cli("run", path, "--out", tmp_path / "here", "--workers", 1).exit_code == 0
     assert cli("run", path, "--out", tmp_path / "there", "--scheduler", cluster.scheduler_address).exit_code == 0

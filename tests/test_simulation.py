@@ -2,6 +2,7 @@
 
 import csv
 import re
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -263,3 +264,8 @@ def test_the_command_in_an_examples_readme_runs(tmp_path, monkeypatch, example, 
     saved(tmp_path, {"extends": study, "analyses": analyses, "report": {"formats": []}}, "quick.yaml")
     assert cli(command, "quick.yaml", *options, "--replicates", 2, "--workers", 1).exit_code == 0
     assert pd.read_csv("out/performance.csv").bias.notna().all()
+
+
+def test_the_reproductions_page_holds_the_figures_of_its_performance_files():
+    script = runpy.run_path(str(ROOT / "benchmarks/reproductions/make_page.py"))
+    assert script["page"](script["compared"]()) == script["PAGE"].read_text(encoding="utf-8")

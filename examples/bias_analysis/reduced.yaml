@@ -1,7 +1,7 @@
 # The whole comparison on the paper's 100,000 rows, cut down for one small machine: few steps, draws and replicates.
 extends: study.yaml
 title: Bias analyses for an outcome missing not at random, reduced
-replicates: 10
+replicates: 4
 
 analyses:
   mi: {imputations: 5}
