@@ -107,6 +107,9 @@ class Team:
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")  # loky would replace a worker that grows, losing its job
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 

@@ -46,6 +46,11 @@ def test_a_killed_process_changes_nothing(tmp_path, eager):
     assert list(Executor(2).map(work.die_unless_parent, (tmp_path, os.getpid()), range(30), "")) == SQUARES
 
 
+def test_a_process_that_grows_keeps_working(tmp_path, eager):
+    pids = list(Executor(2).map(work.grow, (tmp_path, os.getpid()), range(14), ""))
+    assert pids.count(os.getpid()) < 13
+
+
 def test_a_unit_may_map_in_its_turn(tmp_path, eager):
     assert list(Executor(2).map(work.sum_of_squares, tmp_path, range(5), "")) == [0, 0, 1, 5, 14]
 

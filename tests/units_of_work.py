@@ -52,6 +52,19 @@ def process_id(folder, unit):
     return os.getpid()
 
 
+_ballast = []
+
+
+def grow(shared, unit):
+    folder, parent = shared
+    meet(folder)
+    if os.getpid() != parent and not _ballast:
+        _ballast.append(b"x" * 350_000_000)
+        time.sleep(1.1)
+    time.sleep(0.15)
+    return os.getpid()
+
+
 class Receipt:
     """Leaves a line in a file whenever a process receives it."""
 
