@@ -117,7 +117,7 @@ def _blocks(imputation: Imputation, run: Run, models: dict[str, VariableModel], 
     if not models:
         return
     yield Table(
-        "The imputation models, in the order of their visits.",
+        "The imputation models, in the order in which the variables were imputed.",
         [Column("Variable"), Column("Imputed", "count"), Column("Imputer"), Column("Predictors"), Column("Left out")],
         [
             (
@@ -129,7 +129,8 @@ def _blocks(imputation: Imputation, run: Run, models: dict[str, VariableModel], 
             )
             for name, model in models.items()
         ],
-        "A column is left out only if, where the variable is observed, it is constant or follows from those before it.",
+        "A predictor is left out only if, where the variable is observed, it is constant or follows from those "
+        "before it.",
     )
     if remarks := [remark for model in models.values() for remark in model.remarks]:
         yield Bullets(remarks)

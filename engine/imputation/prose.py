@@ -55,7 +55,7 @@ def models_in_words(imputation: Imputation, run: Run, clustered: Sequence[str]) 
     sentences += [
         f"We imputed the missing values in {scope.incomplete.sum():,} rows by chained equations (van "
         f"Buuren 2007), {sweeps}: {how}.",
-        f"The imputation models were unweighted and held {_predictors_in_words(imputation, clustered)}.",
+        f"The imputation models were unweighted and included {_predictors_in_words(imputation, clustered)}.",
         options.by and f"They were fitted separately within each level of {request.label(options.by)}.",
         scope.compatible
         and f"We imputed {listed(map(request.label, scope.compatible))} compatibly with the analysis "

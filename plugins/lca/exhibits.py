@@ -158,8 +158,8 @@ def _runs_block(items: Items, fit: Fit, shown: Sequence[int]) -> Block:
     columns = [Column("Class", "integer"), Column("Items"), Column("Position"), Column("Length", "integer")]
     columns += [Column(_MISSED, "number"), Column("The class's median", "number")]
     note = (
-        f"An item stands out if its odds of being missed are {ODDS_MULTIPLE:g} times the class's median, its "
-        f"probability is {LEAST_EXCESS:g} above it, and chance is an unlikely explanation."
+        f"An item stands out if its odds of being missed are at least {ODDS_MULTIPLE:g} times the class's median, its "
+        f"probability is at least {LEAST_EXCESS:g} above it, and chance is an unlikely explanation."
     )
     if len(rows) < len(runs):
         note += f" Only each class's {most} largest runs are shown; results.json lists all."

@@ -20,6 +20,9 @@ class Implications:
         self.observed = [summariser.observed_mean(delta.shift, imputation.job.columns) for delta in deltas]
         kinds = {request.plan.variables[delta.variable].type for delta in deltas}
         notes = {
+            "The marginal difference is the mean of the imputed values minus that of the observed.": True,
+            "It compares the rows that delta's condition picks out, whereas an overall mean covers all rows "
+            "analysed.": any(delta.prior.where for delta in deltas),
             "Means are weighted.": np.ptp(imputation.job.analysis.weights) > 0,
             "Means are within the domain.": request.spec.domain,
             "The mean of a binary variable or of a level is its prevalence.": kinds & {"binary", "categorical"},
@@ -38,13 +41,13 @@ class Implications:
 
     def table(self, run: Run, steps: Steps | None, at_zero: Run) -> Table:
         titles = ["Delta", "Mean where observed", "Mean where imputed", "Marginal difference", "Overall mean"]
-        titles += ["Its lower limit", "Its upper limit"] * bool(steps) + ["Overall mean at delta 0"]
+        titles += ["Overall, lower", "Overall, upper"] * bool(steps) + ["Overall mean at delta 0"]
         rows: list[list[str | float]] = [
             [name, delta.centre, *map(float, self._of(j, run, steps).values()), float(at_zero.implied[j, 0])]
             for j, (name, delta) in enumerate(zip(self.names, self.deltas, strict=True))
         ]
         caption = (
-            "What the deltas imply, each at its centre; the limits are over the prior."
+            f"What the deltas imply, each at its prior's centre, with {100 * self.confidence:g}% limits over the prior."
             if steps
             else "What the deltas imply."
         )
@@ -62,6 +65,7 @@ class Implications:
                     (value, each["difference"], each["overall"])
                     for value, each in zip(grid.values, implied, strict=True)
                 ],
+                self._note,
             )
 
     def details(self, run: Run, steps: Steps | None) -> dict[str, Any]:

@@ -40,9 +40,9 @@ _NARFCS = (
     "specification (NARFCS) procedure in practice. Statistics in Medicine 2018;37:2338-2353."
 )
 _AUXILIARIES = (
-    "The imputation models hold auxiliaries. If delta is wrong, auxiliaries can amplify the bias, "
-    "even where they would "
-    "reduce it under missing at random (Kawabata et al. 2024). An analysis without them shows how much they matter."
+    "The imputation models include auxiliaries. If delta is wrong, auxiliaries can amplify the bias, even where they "
+    "would reduce it under missing at random (Kawabata et al. 2024). An analysis without them would "
+    "show how much they matter."
 )
 _BANDS = 10
 _MOST_PANELS = 6
@@ -86,7 +86,7 @@ def narfcs_result(
         details |= along.details
         for point, outcome in zip(details["grid"], grid, strict=True):
             point["overall"] = outcome.run.implied[:, 0]
-    blocks.append(_zero_table(unshifted))
+    blocks.append(_zero_table(unshifted, at_zero.pooled.count, imputation.task.confidence))
     if steps:
         errors = steps.monte_carlo_errors(imputation.task.confidence)
         blocks += [_against_delta(imputation, deltas, main.findings, steps), _error_table(main.findings, steps, errors)]
@@ -142,15 +142,15 @@ def _as_shown(findings: Findings, values: Floats) -> Floats:
     return np.exp(np.minimum(values, 700)) if findings.ratio else values
 
 
-def _zero_table(findings: Findings) -> Table:
+def _zero_table(findings: Findings, imputations: int, confidence: float) -> Table:
     focus = [estimate for estimate in findings.estimates if estimate.term in findings.focus]
     shown = _as_shown(findings, np.array([(each.estimate, each.lower, each.upper) for each in focus], dtype=float))
     return Table(
-        "The result with every delta at 0.",
+        f"The result with every delta at 0, and its {100 * confidence:g}% confidence limits.",
         [Column("Term"), *(Column(title, "number") for title in (_shown_as(findings), "Lower", "Upper"))],
         [(findings.labels[each.term], *row) for each, row in zip(focus, shown.tolist(), strict=True)],
-        "It can differ from ordinary multiple imputation: missingness indicators may predict, and a "
-        "shifted variable has a parametric imputer.",
+        f"Imputations: {imputations:,}. The result can differ from ordinary multiple imputation by chance, and because "
+        "missingness indicators may be predictors and a variable with a delta may have another imputer.",
     )
 
 
@@ -177,7 +177,8 @@ def _against_delta(imputation: Imputation, deltas: Sequence[Delta], findings: Fi
                 )
     cut = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
     return Figure(
-        f"The median and percentile limits of the steps in each tenth of the prior. The data do not update delta.{cut}",
+        f"The estimate against delta: the median and {100 * task.confidence:g}% limits of the steps in each tenth of "
+        f"the prior. The data do not update delta.{cut}",
         "The estimate, with a band for its interval, against the value of delta that was drawn.",
         panels[:_MOST_PANELS],
     )

@@ -169,5 +169,7 @@ def _blocks(task: Task[NextWaveOptions], waves: Waves, details: dict[str, Any]) 
         "The best power against no effect.",
         [*columns, Column("Standard deviation between people", "number")],
         [[details[key] for key in ("chi2", "p", "p_given_power", "random_sd")]],
+        "Chi-squared is the fall in deviance, before any division by a design effect. The standard deviation is in "
+        "log odds.",
     )
     return [figure, powers, test]

@@ -92,4 +92,4 @@ def _table(cells: Cells, weights: Floats) -> Table:
     columns = [Column(title), Column("Complete", "count"), Column("Incomplete", "count"), Column("Factor", "number")]
     part = f" Of {len(factors):,} classes, the merged ones and those with the largest factors are shown."
     note = "A plus sign joins merged cells." * (len(factors) < cells.count) + part * (len(shown) < len(factors))
-    return Table("Weighting classes.", columns, rows, note.strip())
+    return Table("The weighting cells.", columns, rows, note.strip())

@@ -61,6 +61,10 @@ class Exhibits:
         return [(delta_name(prior), found, column) for column, (prior, found) in pairs if found]
 
     @property
+    def _level(self) -> str:
+        return f"{100 * self.fitter.task.confidence:g}%"
+
+    @property
     def _mean_name(self) -> str:
         return "Prevalence" if len(self.fitter.joint.outcome.levels) else "Mean"
 
@@ -94,7 +98,8 @@ class Exhibits:
             rows.append([name, "posterior", draws.mean(), draws.std(ddof=1), *np.quantile(draws, tails)])
         columns = [Column("Parameter"), Column("Distribution"), *_numbers("Mean", "SD", "Lower", "Upper")]
         note = (
-            "The data tell of delta only through the sub-models' form and what the model of being observed leaves out."
+            f"Lower and upper are {self._level} limits. The data inform delta only through the form of the sub-models "
+            "and the terms that the model of being observed leaves out."
         )
         return Table("Delta before and after the data", columns, rows, note)
 
@@ -109,7 +114,11 @@ class Exhibits:
                 Series("dashed", x.tolist(), np.exp(prior.log_density(x)).tolist(), "Prior"),
             ]
             panels.append(Panel(name, "Density", series))
-        return Figure("Delta's prior against its posterior", "A histogram of delta's draws under its prior.", panels)
+        return Figure(
+            "Delta's prior against its posterior",
+            "A histogram of delta's posterior draws, with the prior's density drawn over it.",
+            panels,
+        )
 
     def _against_delta(self, coefficients: Floats, means: Floats) -> Figure:
         name, _, column = self._random[0]
@@ -121,9 +130,12 @@ class Exhibits:
             series = _banded(deltas, np.exp(values) if ratio else values, confidence)
             panels.append(Panel(name, axis, [series], self.findings.labels[term], log_y=bool(ratio)))
         panels.append(
-            Panel(name, self._mean_name, [_banded(coefficients[:, column], means, confidence)], "Implied overall")
+            Panel(name, self._mean_name, [_banded(coefficients[:, column], means, confidence)], "Implied for all rows")
         )
-        caption = f"How the results depend on delta: medians and limits within {_BANDS} equal bands of its posterior"
+        caption = (
+            f"How the results depend on delta: medians and {self._level} limits within {_BANDS} equally probable "
+            "bands of its posterior"
+        )
         return Figure(caption, "The estimate and the outcome's overall mean, each against delta.", panels)
 
     def _implied_mean(self, means: Floats) -> Table:
@@ -139,7 +151,8 @@ class Exhibits:
         titles = (self._mean_name, "Lower", "Upper")
         columns = [Column(title, "share" if self._mean_name == "Prevalence" else "number") for title in titles]
         caption = f"The {self._mean_name.lower()} of {task.request.label(joint.plan.outcome)} that the model implies"
-        return Table(caption, [Column("Rows"), *columns], rows, f"They describe this sample{weighted}.")
+        note = f"Implied values are posterior medians with {self._level} limits. They describe this sample{weighted}."
+        return Table(caption, [Column("Rows"), *columns], rows, note)
 
     @property
     def _watched_names(self) -> list[str]:
@@ -164,7 +177,7 @@ class Exhibits:
             f"Divergent draws: {run.divergences}. Finer integration would move no result by more than "
             f"{run.quadrature_error:.3f} posterior SDs; the limit is {LARGEST_ERROR}."
         )
-        return Table("Convergence", columns, rows, note)
+        return Table("Convergence of the chains", columns, rows, note)
 
     def _traces(self) -> Figure:
         names, traces = self._watched_names, self.sampled.traces[:_TRACED_CHAINS]
@@ -173,7 +186,7 @@ class Exhibits:
         panels = [
             Panel(
                 "Draw",
-                "Value",
+                "Coefficient",
                 [
                     Series("line", (steps + 1).tolist(), trace[steps, names.index(name)].tolist(), f"Chain {chain}")
                     for chain, trace in enumerate(traces, start=1)
