@@ -65,5 +65,6 @@ def balance_table(study: Study, pool: Pool, final: Floats, names: Sequence[str])
         "Balance: complete records against all the records that they stand for.",
         [Column("Predictor"), Column("Before adjustment", "number"), Column("After", "number")],
         rows,
-        "Standardised differences in weighted means. Values within 0.1 of zero are usually taken as balanced.",
+        "Standardised differences in weighted means, before any stabilising. "
+        "Values within 0.1 of zero are usually taken as balanced.",
     )

@@ -114,6 +114,8 @@ class Screening:
             ]
             note = "Each term was tested given those above it. The p-values are not adjusted for the search."
             blocks.append(Table(caption, columns, rows, note))
-        if gaps := [f"{listed(target.left_out)} for {target.label}" for target in self.targets if target.left_out]:
-            blocks.append(Paragraph(f"Too often missing to take part in the screen: {'; '.join(gaps)}."))
+        if gaps := [
+            f"the model of {t.label} was screened without {listed(t.left_out)}" for t in self.targets if t.left_out
+        ]:
+            blocks.append(Paragraph(f"The screen leaves out predictors that are too often missing: {'; '.join(gaps)}."))
         return blocks
