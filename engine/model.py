@@ -68,7 +68,7 @@ class Frame:
         fit = self.fit(design.weights, start)
         if not design.declared and fit.model_covariance is not None:
             return Inference(fit.values, fit.model_covariance, fit.model_df, design_based=False)
-        return design.estimate(lambda _: fit, domain, lambda weights: self.refit(weights, fit.values), self.rows)
+        return design.estimate(fit, lambda weights: self.refit(weights, fit.values), domain, self.rows)
 
     def refit(self, weights: Floats, near: Floats, standardise_over: Floats | None = None) -> Floats:
         """The values alone, under weights close to those that gave the values `near`."""

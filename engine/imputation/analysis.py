@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from prespec.engine.data.columns import Columns
-from prespec.engine.model import Fit, Model
+from prespec.engine.model import Model
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.design import Design
 from prespec.engine.stats.inference import Inference
-from prespec.engine.stats.weighting import inverse_probability
+from prespec.engine.stats.weighting import Weights, inverse_probability
 from prespec.engine.weighting.response import ResponseModel
 
 
@@ -34,9 +34,13 @@ class Analysis:
             return self.model.estimate(columns, self.design, start, margins=margins)
         frame = self.model.frame(columns, margins=margins, within=response.pool.responded)
 
-        def estimator(weights: Floats) -> Fit:
-            adjusted = inverse_probability(weights, response.under(weights))
-            fit = frame.fit(adjusted.values, start)
-            return fit if self.design.replicates else replace(fit, influence=adjusted.pull(fit.influence))
+        def adjusted(weights: Floats) -> Weights:
+            return inverse_probability(weights, response.under(weights))
 
-        return self.design.estimate(estimator, self.model.domain(columns) == 1)
+        full = adjusted(self.design.weights)
+        fit = frame.fit(full.values, start)
+        return self.design.estimate(
+            replace(fit, influence=full.pull(fit.influence)),
+            lambda weights: frame.fit(adjusted(weights).values, start).values,
+            self.model.domain(columns) == 1,
+        )

@@ -113,24 +113,16 @@ class Design:
         return np.asarray(sum(stage.covariance(influence, self.lonely_psu, used) for stage in self.stages))
 
     def estimate(
-        self,
-        estimator: Callable[[Floats], Linearised],
-        domain: Mask,
-        redo: Callable[[Floats], Floats] | None = None,
-        used: Mask | None = None,
+        self, fit: Linearised, redo: Callable[[Floats], Floats], domain: Mask, used: Mask | None = None
     ) -> Inference:
-        """Apply an estimator, a function of the weights. Under replicate weights it is redone in each replicate.
-
-        `redo` is a quicker way to a replicate's values, if there is one.
-        """
-        fit = estimator(self.weights)
+        """Add the variance to a fit under the sampling weights. `redo` gives its values under a replicate's weights."""
         df = self.degrees_of_freedom(domain)
         if not self.replicates:
             return Inference(fit.values, self.covariance(fit.influence, used), df)
         deviations = []
         for number, weights in enumerate(self.replicates.weights, start=1):
             try:
-                deviations.append((redo(weights) if redo else estimator(weights).values) - fit.values)
+                deviations.append(redo(weights) - fit.values)
             except AnalysisFailure as failure:
                 raise AnalysisFailure(f"With replicate weights number {number}: {failure}") from None
         spread = np.array(deviations)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,12 +40,6 @@ class Adjustment:
     blocks: Sequence[Block] = ()
     warnings: Sequence[str] = ()
     details: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Pulled:
-    values: Floats
-    influence: Floats
 
 
 def calibration_gaps(task: Task[Any], pool: Pool) -> Iterator[Problem]:
@@ -115,19 +109,18 @@ def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust) -
 
     fitting, standard = adjust(design.weights), population(design.weights)
     fit = frame.fit(fitting.values, standardise_over=standard.values)
-
-    def pulled(_: Floats) -> _Pulled:
-        if standard is fitting or fit.standardising is None:
-            return _Pulled(fit.values, fitting.pull(fit.influence))
+    if standard is fitting or fit.standardising is None:
+        influence = fitting.pull(fit.influence)
+    else:
         apart = np.zeros_like(fit.influence)
         apart[:, -fit.standardising.shape[1] :] = fit.standardising
-        return _Pulled(fit.values, fitting.pull(fit.influence - apart) + standard.pull(apart))
+        influence = fitting.pull(fit.influence - apart) + standard.pull(apart)
 
     def redo(weights: Floats) -> Floats:
         over = None if population is adjust or not frame.settings else population(weights).values
         return frame.refit(adjust(weights).values, fit.values, over)
 
-    return design.estimate(pulled, task.model.domain(columns) == 1, redo)
+    return design.estimate(replace(fit, influence=influence), redo, task.model.domain(columns) == 1)
 
 
 def _methods(task: Task[Any], adjustment: Adjustment, rows: int) -> str:

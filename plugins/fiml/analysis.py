@@ -40,7 +40,7 @@ def analyse(task: Task[FimlOptions]) -> Result:
     fit = estimator.fit(design.weights)
     fit.require_isolated_maximum()
     if design.declared:
-        inference = design.estimate(lambda w: fit if w is design.weights else estimator.fit(w, fit.normal), domain)
+        inference = design.estimate(fit, lambda weights: estimator.fit(weights, fit.normal).values, domain)
     else:
         df = np.count_nonzero(joint.outcome.observed) - len(joint.terms)
         inference = Inference(fit.values, fit.model_covariance, float(df), design_based=False)

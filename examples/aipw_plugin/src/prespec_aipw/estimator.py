@@ -83,7 +83,8 @@ def run(task: Task[AipwOptions]) -> Result:
         f"on {terms_in_words(plan, task.options.predictors)} and an outcome model on "
         f"{terms_in_words(plan, outcome_terms(task))}. {variance_in_words(plan)} They allow for both models."
     )
-    findings = model.summarise(study.design.estimate(estimator, domain), task.confidence)
+    inference = study.design.estimate(estimator(study.design.weights), lambda w: estimator(w).values, domain)
+    findings = model.summarise(inference, task.confidence)
     exclusions = model.exclusions(study.columns, domain)
     blocks = [response_model.table()]
     return Result(int(domain.sum()), findings, exclusions, methods, blocks=blocks, warnings=response_model.warnings)
