@@ -20,6 +20,7 @@ from typing import Any
 SHARED_DATA = Path(os.environ.get("PRESPEC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PRESPEC = [sys.executable, "-m", "prespec"]
 
+_RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
 # A child inherits its parent's peak memory, so commands are started from a small process.
 _LAUNCHER = """
@@ -71,11 +72,27 @@ class Comparison:
 def command(*arguments: str | Path, environment: dict[str, str] | None = None) -> Timing:
     """A whole command, start-up included. Its value is the last line that it printed."""
     settings = os.environ | _ONE_THREAD | (environment or {})
+    settings.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program is not compiled anew on every start.
     call = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)]
     *printed, usage = subprocess.check_output(call, env=settings, encoding="utf-8").split("\n")
     cpu, wall, peak = json.loads(usage)
     last = "\n".join(printed).strip().split("\n")[-1]
     return Timing(cpu, wall, peak / (2**20 if sys.platform == "darwin" else 2**10), last)
+
+
+def run_plan(plan: dict[str, Any], data: Path, repeats: int = 2) -> Timing:
+    """`prespec run` on a data file, with its report and audit record. Its value is the `analyses` of results.json.
+
+    The quickest of `repeats` runs counts; the first is the cold one.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        file, runs = Path(folder, "plan.yaml"), []
+        file.write_text(json.dumps(plan | {"data": plan.get("data", {}) | {"path": str(data)}}), encoding="utf-8")
+        for number in range(repeats):
+            out = Path(folder, f"out{number}")
+            runs.append(command(*PRESPEC, "run", file, "--out", out, "--workers", "1"))
+        analyses = json.loads((out / "results.json").read_text(encoding="utf-8"))["analyses"]
+    return replace(_quickest(runs), value=analyses, cold_cpu=runs[0].cpu if repeats > 1 else None)
 
 
 def python(prepare: Callable[..., Callable[[], Any]], *arguments: Any, repeats: int = 2, peer: str = "") -> Timing:
@@ -95,8 +112,17 @@ def r(setup: str, timed: str, *packages: str) -> Timing:
         script = Path(folder, "peer.R")
         names = ", ".join(f'"{name}"' for name in packages)
         script.write_text(_R_TIMER.format(setup=setup, timed=timed, packages=names), encoding="utf-8")
-        whole = command(os.environ.get("RSCRIPT", "Rscript"), script)
+        whole = command(_RSCRIPT, script)
     return replace(whole, **json.loads(whole.value))
+
+
+def r_script(code: str, repeats: int = 2) -> Timing:
+    """A whole R script, start-up included: the peer of `run_plan`. Its value is the numbers that `code` ends with."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "peer.R")
+        script.write_text(f'cat("\\n", format(suppressMessages({{ {code} }}), digits = 12))', encoding="utf-8")
+        quickest = _quickest([command(_RSCRIPT, script) for _ in range(repeats)])
+    return replace(quickest, value=[float(number) for number in quickest.value.split()])
 
 
 def agree(ours: Any, theirs: Any, within: float, scale: Any = 1.0, unit: str = "") -> str:
@@ -107,6 +133,10 @@ def agree(ours: Any, theirs: Any, within: float, scale: Any = 1.0, unit: str = "
     if not gap <= within:
         raise AssertionError(f"The answers differ by {gap:.3g} {unit}: {ours} against {theirs}")
     return f"{gap:.1g} {unit}".strip()
+
+
+def _quickest(runs: list[Timing]) -> Timing:
+    return min(runs, key=lambda run: run.cpu)
 
 
 def _measure(file: str, name: str, arguments: list[Any], repeats: int, distribution: str) -> dict[str, Any]:

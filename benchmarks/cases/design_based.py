@@ -6,13 +6,11 @@ as known, so prespec is asked for the same (`variance: fixed`). On the command l
 which R reads with `read.csv`, and prespec also writes its report in three formats and its audit record.
 """
 
-import json
-import os
 import tempfile
 from operator import itemgetter
 from pathlib import Path
 
-from harness import PRESPEC, Comparison, agree, command, python, r
+from harness import Comparison, agree, python, r, r_script, run_plan
 
 DESIGN = {"weights": "w", "strata": "stratum", "cluster": "psu"}
 R_DESIGN = "svydesign(~psu, strata = ~stratum, weights = ~w, data = d)"
@@ -137,14 +135,11 @@ COMMANDS = {
 
 def from_a_file(title, job):
     with tempfile.TemporaryDirectory() as folder:
-        path, plan_file, out = Path(folder, "sample.csv"), Path(folder, "plan.yaml"), Path(folder, "out")
+        path = Path(folder, "sample.csv")
         setup, fit = in_r(path, write_sample(path, job | {"cli": True}), job)
-        plan_file.write_text(json.dumps(plan(job) | {"data": {"path": path.name}}), encoding="utf-8")
-        mine = command(*PRESPEC, "run", plan_file, "--out", out, "--workers", "1")
-        first = json.loads((out / "results.json").read_text(encoding="utf-8"))["analyses"]["a"]["estimates"][1]
-        script = f"suppressMessages({{ {setup} }}); cat(format({{ {fit} }}, digits = 12))"
-        theirs = command(os.environ.get("RSCRIPT", "Rscript"), "-e", script)
-    gap = agree([first["estimate"], first["se"]], theirs.value.split(), 0.005, first["se"], "SE")
+        mine, theirs = run_plan(plan(job), path), r_script(f"{setup}; {fit}", 1 if job["rows"] > 100_000 else 2)
+    first = mine.value["a"]["estimates"][1]
+    gap = agree([first["estimate"], first["se"]], theirs.value, 0.005, first["se"], "SE")
     return Comparison(f"{title} (command line)", mine, "R survey", theirs, agreement=gap)
 
 
