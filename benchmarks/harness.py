@@ -6,6 +6,7 @@ the functions that are timed, since `python` loads it again in the measured proc
 
 import inspect
 import json
+import math
 import os
 import runpy
 import subprocess
@@ -20,6 +21,10 @@ from typing import Any
 SHARED_DATA = Path(os.environ.get("PRESPEC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PRESPEC = [sys.executable, "-m", "prespec"]
 
+_SLOW = 3
+"""Seconds of work beside which R's warming up is negligible, so that it is timed once."""
+_BATCH = 0.5
+"""Work that is too quick to time well is repeated for about this many seconds, and its mean time counts."""
 _RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
 # A child inherits its parent's peak memory, so commands are started from a small process.
@@ -32,8 +37,14 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 _R_TIMER = """
 suppressMessages({{ {setup} }})
-clock <- system.time(value <- {{ {timed} }})
-report <- list(cpu = sum(clock[c(1, 2, 4, 5)], na.rm = TRUE), wall = clock[[3]], value = value)
+.work <- function() {{ {timed} }}
+.time <- function(calls) {{
+  clock <- system.time(for (call in seq_len(calls)) value <- .work()) / calls
+  list(cpu = sum(clock[c(1, 2, 4, 5)], na.rm = TRUE), wall = clock[[3]], value = value)
+}}
+report <- .time(1)
+if (report$cpu < {slow}) report <- .time(1)
+if (report$cpu < {batch} / 5) report <- .time(ceiling({batch} / max(report$cpu, 0.001)))
 report$version <- paste(sapply(c({packages}), function(p) paste(p, packageVersion(p))), collapse = ", ")
 cat("\\n", jsonlite::toJSON(report, digits = NA, auto_unbox = TRUE), "\\n", sep = "")
 """
@@ -107,11 +118,15 @@ def python(prepare: Callable[..., Callable[[], Any]], *arguments: Any, repeats: 
 
 
 def r(setup: str, timed: str, *packages: str) -> Timing:
-    """R code, run by $RSCRIPT; the value of `timed` comes back by JSON. The `packages`' versions are recorded."""
+    """R code, run by $RSCRIPT; `timed` is a function's body, whose value comes back by JSON.
+
+    It is timed warm, as our side is. The `packages`' versions are recorded.
+    """
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "peer.R")
         names = ", ".join(f'"{name}"' for name in packages)
-        script.write_text(_R_TIMER.format(setup=setup, timed=timed, packages=names), encoding="utf-8")
+        code = _R_TIMER.format(setup=setup, timed=timed, packages=names, slow=_SLOW, batch=_BATCH)
+        script.write_text(code, encoding="utf-8")
         whole = command(_RSCRIPT, script)
     return replace(whole, **json.loads(whole.value))
 
@@ -142,20 +157,21 @@ def _quickest(runs: list[Timing]) -> Timing:
 def _measure(file: str, name: str, arguments: list[Any], repeats: int, distribution: str) -> dict[str, Any]:
     from importlib.metadata import version
 
-    work, times = runpy.run_path(file)[name](*arguments), []
-    for _ in range(repeats):
+    work = runpy.run_path(file)[name](*arguments)
+
+    def timed(calls: int) -> dict[str, Any]:
         cpu, wall = time.process_time(), time.perf_counter()
-        value = work()
-        times.append((time.process_time() - cpu, time.perf_counter() - wall))
-    cpu, wall = min(times)
-    cold = times[0][0] if repeats > 1 else None
-    return {
-        "cpu": cpu,
-        "wall": wall,
-        "value": value,
-        "version": f"{distribution} {version(distribution)}",
-        "cold_cpu": cold,
-    }
+        for _ in range(calls):
+            value = work()
+        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+        return {"cpu": cpu / calls, "wall": wall / calls, "value": value}
+
+    runs = [timed(1) for _ in range(repeats)]
+    best = min(runs, key=lambda run: run["cpu"])
+    if repeats > 1 and best["cpu"] < _BATCH / 5:
+        best = timed(math.ceil(_BATCH / max(best["cpu"], 0.001)))
+    cold = runs[0]["cpu"] if repeats > 1 else None
+    return best | {"version": f"{distribution} {version(distribution)}", "cold_cpu": cold}
 
 
 if __name__ == "__main__":
