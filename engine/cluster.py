@@ -42,8 +42,8 @@ def connected(address: str) -> Iterator[Client]:
 class Job(WorkerPlugin):
     """The function and its data. The scheduler keeps a plugin and sends it once to each worker, also to late ones."""
 
-    def __init__(self, function: Callable[[Any, Any], Any], shared: Any) -> None:
-        self._payload = dumps((function, shared))
+    def __init__(self, job: Callable[[Any], Any]) -> None:
+        self._payload = dumps(job)
         self._versions = _versions()
         self._copies: dict[int, Any] = {}
 
@@ -56,18 +56,15 @@ class Job(WorkerPlugin):
                 raise Refusal(Problem(message, "Start the workers from the same environment."))
             self._copies[thread] = loads(self._payload)
             threadpool_limits(1)
-        function, shared = self._copies[thread]
-        return function(shared, unit)
+        return self._copies[thread](unit)
 
 
-def results(
-    address: str, function: Callable[[Any, Any], Any], shared: Any, units: Sequence[Any]
-) -> Generator[Any, None, None]:
+def results(address: str, job: Callable[[Any], Any], units: Sequence[Any]) -> Generator[Any, None, None]:
     """In order. The scheduler gives a lost worker's units to another."""
     name = f"prespec-{uuid4().hex}"
     with connected(address) as client:
         try:
-            client.register_plugin(Job(function, shared), name=name)
+            client.register_plugin(Job(job), name=name)
             yield from _in_order(client, name, units)
         except KilledWorker:
             hint = "See the workers' logs; they may need more memory or time."

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from prespec.engine.processes import Team
+from prespec.engine.processes import Batch, Crew
+from prespec.engine.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal
 
 Shared = TypeVar("Shared")
@@ -26,47 +26,45 @@ class Executor:
     workers: int | None = None
     """The number of processes, this one included; by default, one for each core that it may use."""
     progress: bool = False
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do all the work."""
+    _crew: Crew = field(default_factory=Crew)
+
+    @contextmanager
+    def engaged(self) -> Iterator[None]:
+        """Within the block, linear algebra has one thread, and a process that one `map` starts serves the next."""
+        if self._crew.engaged:
+            yield
+            return
+        self._crew.engaged = True
+        try:
+            with one_thread():
+                yield
+        finally:
+            self._crew.engaged = False
+            self._crew.dismiss()
 
     def map(
         self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit], label: str
     ) -> Iterator[Done]:
         """`function(shared, unit)` for each unit. `shared` is sent once to each worker, and must not be changed."""
         with (
-            threadpool_limits(1),
+            self.engaged(),
             _progress(label, len(units), self.progress) as advance,
-            closing(self._results(function, shared, units)) as results,
+            closing(self._results(partial(function, shared), units)) as results,
         ):
             for done in results:
                 advance()
                 yield done
 
-    def _results(
-        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit]
-    ) -> Generator[Done, None, None]:
-        return Team(function, shared, units, self.workers).results()
+    def _results(self, job: Callable[[Unit], Done], units: Sequence[Unit]) -> Generator[Done, None, None]:
+        if self.scheduler is not None:
+            from prespec.engine.cluster import results
 
-
-class Inline(Executor):
-    """For work inside a unit of work, whose worker is already one of many."""
-
-    def map(
-        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit], label: str
-    ) -> Iterator[Done]:
-        return (function(shared, unit) for unit in units)
-
-
-@dataclass(frozen=True)
-class OnCluster(Executor):
-    """The workers of a dask.distributed scheduler do the work."""
-
-    scheduler: str = ""
-
-    def _results(
-        self, function: Callable[[Shared, Unit], Done], shared: Shared, units: Sequence[Unit]
-    ) -> Generator[Done, None, None]:
-        from prespec.engine.cluster import results
-
-        return results(self.scheduler, function, shared, units)
+            return results(self.scheduler, job, units)
+        if self.workers == 1 or len(units) < 2:
+            return (job(unit) for unit in units)
+        return Batch(job, units, self._crew, self.workers).results()
 
 
 def executor_for(workers: int | None, scheduler: str | None, progress: bool) -> Executor:
@@ -84,7 +82,7 @@ def executor_for(workers: int | None, scheduler: str | None, progress: bool) -> 
             Problem("--scheduler needs Dask.", 'In the prespec repository, run: pip install ".[dask]"')
         ) from None
     with connected(scheduler):
-        return OnCluster(progress=progress, scheduler=scheduler)
+        return Executor(progress=progress, scheduler=scheduler)
 
 
 @contextmanager

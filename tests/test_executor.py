@@ -1,6 +1,9 @@
 """The local executor: order, errors, killed processes, interruption and memory."""
 
 import os
+import subprocess
+import sys
+import threading
 import time
 
 import psutil
@@ -9,6 +12,7 @@ import units_of_work as work
 
 from prespec.engine import processes
 from prespec.engine.executor import Executor, executor_for
+from prespec.engine.threads import ONE_THREAD
 from prespec.spec_schema.problems import AnalysisFailure, Refusal
 
 SQUARES = [unit**2 for unit in range(30)]
@@ -16,7 +20,7 @@ SQUARES = [unit**2 for unit in range(30)]
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(processes, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(processes, "START_SECONDS", 0)
 
 
 def test_short_work_starts_no_process(tmp_path):
@@ -46,13 +50,34 @@ def test_a_killed_process_changes_nothing(tmp_path, eager):
     assert list(Executor(2).map(work.die_unless_parent, (tmp_path, os.getpid()), range(30), "")) == SQUARES
 
 
-def test_a_process_that_grows_keeps_working(tmp_path, eager):
-    pids = list(Executor(2).map(work.grow, (tmp_path, os.getpid()), range(14), ""))
-    assert pids.count(os.getpid()) < 13
+def test_a_process_that_is_slow_to_get_going_is_not_waited_for(tmp_path, eager):
+    assert list(Executor(2).map(work.stall_unless_parent, (tmp_path, os.getpid()), range(30), "")) == SQUARES
 
 
-def test_a_unit_may_map_in_its_turn(tmp_path, eager):
-    assert list(Executor(2).map(work.sum_of_squares, tmp_path, range(5), "")) == [0, 0, 1, 5, 14]
+def test_work_that_cannot_be_sent_is_done_here(eager):
+    assert list(Executor(2).map(work.slow_square, threading.Lock(), range(30), "")) == SQUARES
+
+
+def test_a_process_serves_every_map_of_a_run_and_no_longer(tmp_path_factory, eager):
+    executor = Executor(2)
+    with executor.engaged():
+        first, second = (set(executor.map(work.process_id, tmp_path_factory.mktemp("map"), range(6), "")) for _ in "12")
+    (worker,) = first - {os.getpid()}
+    assert second == first and not psutil.pid_exists(worker)
+
+
+def test_a_library_that_loads_in_mid_run_has_one_thread_until_the_run_ends():
+    code = """if True:
+        import numpy, threadpoolctl
+        from prespec.engine.threads import one_thread
+        def threads(): print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+        threadpoolctl.threadpool_limits(2)
+        with one_thread():
+            import scipy.linalg
+            threads()
+        threads()"""
+    settings = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
+    assert subprocess.check_output([sys.executable, "-c", code], env=settings).split() == [b"{1}", b"{2}"]
 
 
 def test_an_interruption_stops_the_processes(tmp_path, eager):

@@ -4,7 +4,6 @@ import os
 import time
 from pathlib import Path
 
-from prespec.engine.executor import Executor
 from prespec.spec_schema.problems import AnalysisFailure
 
 
@@ -41,28 +40,17 @@ def die_unless_parent(shared, unit):
     return unit**2
 
 
-def sum_of_squares(folder, unit):
-    meet(folder)
-    return sum(Executor(2).map(square, 0, range(unit), "inner"))
-
-
 def process_id(folder, unit):
     meet(folder)
     time.sleep(0.05)
     return os.getpid()
 
 
-_ballast = []
-
-
-def grow(shared, unit):
+def stall_unless_parent(shared, unit):
     folder, parent = shared
     meet(folder)
-    if os.getpid() != parent and not _ballast:
-        _ballast.append(b"x" * 350_000_000)
-        time.sleep(1.1)
-    time.sleep(0.15)
-    return os.getpid()
+    time.sleep(0 if os.getpid() == parent else 600)
+    return unit**2
 
 
 class Receipt:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from prespec.engine.executor import Inline
+from prespec.engine.executor import Executor
 from prespec.engine.method import Method, Request
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.runner import Failure, attempt
@@ -39,7 +39,7 @@ class Trial:
         bench = Workbench(self.world.study(number, self.plan))
         plan = self.plan.model_copy(update={"seed": self.world.source.analysis_seed(number)})
         requests = (replace(self.analyses[name][1], plan=plan) for name in names)
-        return [Task(request, bench, Inline(), estimates_only=True) for request in requests]
+        return [Task(request, bench, Executor(workers=1), estimates_only=True) for request in requests]
 
     def check(self) -> None:
         """Refuse an analysis that its method refuses on each of the first replicates; fewer may be chance."""

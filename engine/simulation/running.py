@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from prespec.engine.audit.environment import software
 from prespec.engine.executor import DECIDE_RESULTS, Executor
 from prespec.engine.simulation.journal import Finished, journal
@@ -57,16 +55,16 @@ class _Prepared:
 def run_study(scenarios: Sequence[Scenario], executor: Executor, folder: Path | None) -> tuple[list[Assessed], int]:
     """The assessments, and how many analyses of a replicate were taken from an earlier run."""
     worlds, truths = Worlds(), Truths(executor)
-    with threadpool_limits(1):
+    with executor.engaged():
         prepared = [_prepare(scenario, worlds, truths) for scenario in scenarios]
-    with journal(folder) as (finished, note):
-        units = list(_units(prepared, finished))
-        wanted = {key: one.scenario.spec.replicates for one in prepared for key in one.keys.values()}
-        reused = sum(number < count for key, count in wanted.items() for number in finished[key])
-        results = executor.map(run_replicate, [one.trial for one in prepared], units, "Replicates")
-        for outcomes, (position, number, names) in zip(results, units, strict=True):
-            for name, outcome in zip(names, outcomes, strict=True):
-                note(prepared[position].keys[name], number, outcome)
+        with journal(folder) as (finished, note):
+            units = list(_units(prepared, finished))
+            wanted = {key: one.scenario.spec.replicates for one in prepared for key in one.keys.values()}
+            reused = sum(number < count for key, count in wanted.items() for number in finished[key])
+            results = executor.map(run_replicate, [one.trial for one in prepared], units, "Replicates")
+            for outcomes, (position, number, names) in zip(results, units, strict=True):
+                for name, outcome in zip(names, outcomes, strict=True):
+                    note(prepared[position].keys[name], number, outcome)
     return [_assessed(one, name, finished[key]) for one in prepared for name, key in one.keys.items()], reused
 
 
