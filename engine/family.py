@@ -10,6 +10,7 @@ from prespec.spec_schema.variables import VariableType
 if TYPE_CHECKING:
     from prespec.engine.stats.arrays import Floats
     from prespec.engine.stats.links import Link
+    from prespec.engine.stats.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Coefficients:
     """A family's fit to a `Regression`."""
 
     values: "Floats"
-    influence: "Floats"
-    """Row i holds w_i times the derivative of the coefficients in w_i."""
+    influence: "Floats | Scores"
+    """Row i holds w_i times the derivative of the coefficients in w_i. As `Scores`, it is worked out only if needed."""
     model_covariance: "Floats | None" = None
     """The covariance if the model is true and the weights are all 1. None asks for the sandwich always."""
     model_df: float = float("inf")

@@ -28,7 +28,7 @@ class Glm(Family):
         if self.link == "log" and y.min() < 0:
             raise AnalysisFailure(f"A Poisson model needs an outcome of 0 or more, and {regression.outcome} is not.")
         fit = self._solve(regression, weights, start)
-        influence = fit.influence(x, y, weights)
+        influence = fit.scores(x, y, weights)
         if self.link != "identity":
             return Coefficients(fit.coefficients, influence, fit.bread if self.link == "logit" else None)
         df = len(y) - x.shape[1]

@@ -1,6 +1,6 @@
 """The analysis of one completed data set, with or without weighting for attrition (Seaman et al. 2012)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from prespec.engine.data.columns import Columns
 from prespec.engine.model import Model
@@ -37,10 +37,5 @@ class Analysis:
         def adjusted(weights: Floats) -> Weights:
             return inverse_probability(weights, response.under(weights))
 
-        full = adjusted(self.design.weights)
-        fit = frame.fit(full.values, start)
-        return self.design.estimate(
-            replace(fit, influence=full.pull(fit.influence)),
-            lambda weights: frame.fit(adjusted(weights).values, start).values,
-            self.model.domain(columns) == 1,
-        )
+        domain = self.model.domain(columns) == 1
+        return frame.estimate_adjusted(self.design, domain, response.pool.eligible, adjusted, start=start)

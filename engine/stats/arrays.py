@@ -7,14 +7,23 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.intp]
 
+_BLOCK_ROWS = 4096
 
-def group_sums(values: Floats, groups: Codes, count: int) -> Floats:
-    """The total of each column in each of `count` groups."""
-    starts = np.flatnonzero(groups[1:] != groups[:-1]) + 1
-    if 0 < len(starts) < len(groups) // 8:  # rows come in runs, which are far quicker to add up
-        starts = np.concatenate([[0], starts])
-        values, groups = np.add.reduceat(values.T, starts, axis=1).T, groups[starts]
-    return np.stack([np.bincount(groups, column, count) for column in values.T]).T.astype(np.float64, copy=False)
+
+def row_blocks(rows: int) -> list[slice]:
+    """Blocks of rows that fit in the processor's cache."""
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
+
+
+def group_sums(values: Floats, groups: Codes, count: int, weights: Floats | None = None) -> Floats:
+    """The total of each column, times any weights, in each of `count` groups."""
+    starts = np.flatnonzero(np.concatenate([[True], groups[1:] != groups[:-1]]))
+    in_runs = len(starts) < len(groups) // 8  # which are far quicker to add up
+    groups, totals = groups[starts] if in_runs else groups, np.empty((count, values.shape[1]), order="F")
+    for total, column in zip(totals.T, values.T, strict=True):
+        column = column if weights is None else column * weights
+        total[:] = np.bincount(groups, np.add.reduceat(column, starts) if in_runs else column, count)
+    return totals
 
 
 def dense_codes(keys: Codes) -> tuple[Codes, Codes]:

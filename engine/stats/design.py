@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +24,12 @@ class Linearised(Protocol):
 
 
 @dataclass(frozen=True)
+class Linearisation:
+    values: Floats
+    influence: Floats
+
+
+@dataclass(frozen=True)
 class Stage:
     """One stage of sampling. The strata of a later stage are the units of the one before."""
 
@@ -34,6 +41,10 @@ class Stage:
     """For each stratum: one minus its sampling fraction, times the fractions of the stages above."""
 
     @property
+    def row_strata(self) -> Codes:
+        return self.stratum if self.unit is None else self.stratum[self.unit]
+
+    @cached_property
     def sizes(self) -> Codes:
         return np.bincount(self.stratum)
 
@@ -41,9 +52,8 @@ class Stage:
     def lonely(self) -> Mask:
         return np.asarray((self.sizes == 1) & (self.factor > 1e-9))
 
-    def covariance(self, influence: Floats, rule: LonelyRule, used: Mask | None) -> Floats:
-        """The sum over strata of factor * n / (n - 1) * the centred cross-products of the unit totals."""
-        totals = influence if self.unit is None else group_sums(influence, self.unit, len(self.stratum))
+    def covariance(self, totals: Floats, rule: LonelyRule, used: Mask | None) -> Floats:
+        """The sum over strata of factor * n / (n - 1) * the centred cross-products of the units' totals."""
         sizes, lonely = self.sizes, self.lonely
         scale = self.factor * sizes / np.maximum(sizes - 1, 1)
         if len(sizes) == 1:
@@ -53,8 +63,7 @@ class Stage:
         if rule == "adjust":
             centres[lonely] = totals.mean(axis=0)
         if rule == "average":
-            rows = influence.any(axis=1) if used is None else used
-            active = np.bincount(self.stratum if self.unit is None else self.stratum[self.unit], rows) > 0
+            active = np.bincount(self.row_strata, used) > 0
             scale = scale * active.sum() / max(1, (active & ~lonely).sum())
         centred = (totals - centres[self.stratum]) * np.sqrt(scale)[self.stratum, None]
         return np.asarray(centred.T @ centred)
@@ -92,8 +101,7 @@ class Design:
     @property
     def strata(self) -> Codes:
         """Each row's first-stage stratum."""
-        first = self.stages[0]
-        return first.stratum if first.unit is None else first.stratum[first.unit]
+        return self.stages[0].row_strata
 
     def degrees_of_freedom(self, domain: Mask) -> float:
         """PSUs minus strata, of those that hold a row of the domain; or the rank of the replicates, less one."""
@@ -102,23 +110,42 @@ class Design:
             rank = self.replicates.df or np.linalg.matrix_rank(weights @ weights.T, rtol=1e-10, hermitian=True) - 1
             return float(rank)
         first = self.stages[0]
+        if domain.all():
+            return float(len(first.stratum) - len(first.sizes))
         held = domain if first.unit is None else np.bincount(first.unit[domain], minlength=len(first.stratum)) > 0
         return float(np.count_nonzero(held) - np.count_nonzero(np.bincount(first.stratum[held])))
 
     def covariance(self, influence: Floats, used: Mask | None = None) -> Floats:
-        """The covariance of the column totals. Rows that are not `used` stay, with zeros."""
+        """The covariance of the column totals.
+
+        Rows that are not `used` stay, with zeros; the `average` rule averages over the strata that hold a used row.
+        """
         if self.replicates:
             deviations = self.replicates.weights @ (influence / self.weights[:, None]) - influence.sum(axis=0)
             return np.asarray(self.replicates.scale * deviations.T @ deviations)
-        return np.asarray(sum(stage.covariance(influence, self.lonely_psu, used) for stage in self.stages))
+        if self.clusters is None:
+            return self.stages[0].covariance(influence, self.lonely_psu, used)
+        return self.of_totals(partial(group_sums, influence), used)
+
+    def of_totals(self, totals: Callable[[Codes, int], Floats], used: Mask | None) -> Floats:
+        """The same in a clustered sample, from a function of each row's unit and their number that gives its totals."""
+        parts = (
+            stage.covariance(totals(stage.unit, len(stage.stratum)), self.lonely_psu, used)
+            for stage in self.stages
+            if stage.unit is not None
+        )
+        return np.asarray(sum(parts))
 
     def estimate(
         self, fit: Linearised, redo: Callable[[Floats], Floats], domain: Mask, used: Mask | None = None
     ) -> Inference:
-        """Add the variance to a fit under the sampling weights. `redo` gives its values under a replicate's weights."""
+        """Add the variance to a fit under the sampling weights. `redo` gives its values under a replicate's weights.
+
+        The fit rests on the `used` rows: by default, those of the domain.
+        """
         df = self.degrees_of_freedom(domain)
         if not self.replicates:
-            return Inference(fit.values, self.covariance(fit.influence, used), df)
+            return Inference(fit.values, self.covariance(fit.influence, domain if used is None else used), df)
         deviations = []
         for number, weights in enumerate(self.replicates.weights, start=1):
             try:

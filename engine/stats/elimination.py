@@ -30,7 +30,7 @@ class _Submodel:
             squares = max(float(((y - self.fit.mean) ** 2).sum()), 1e-300)
             self.dispersion, self.deviance = squares / max(len(y) - self.rank, 1), len(y) * np.log(squares)
         else:
-            eta = x @ self.fit.coefficients
+            eta = self.fit.eta
             self.dispersion, self.deviance = 1.0, -2 * (y * eta - cumulant_of(eta, self.fit.mean, link)).sum()
 
     def wald_p(self, columns: Sequence[int]) -> float:

@@ -1,18 +1,19 @@
 """The generalised linear model solver: Newton's method on cache-sized blocks of rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Floats, Mask
+from prespec.engine.stats.arrays import Floats, Mask, row_blocks
 from prespec.engine.stats.links import Link, cumulant_of, link_of, mean_of, variance_of
+from prespec.engine.stats.scores import Scores
 from prespec.spec_schema.problems import AnalysisFailure
 
 MAX_ITERATIONS = 100
 ALIAS_TOLERANCE = 1e-7
 """A column is aliased if the earlier ones leave less than this share of its length unexplained, as in R's lm."""
 
-_BLOCK_ROWS = 4096
 _PILOT_ROWS = 20_000
 _WELL_CONDITIONED = 1e-6
 _PATIENCE = 3
@@ -27,21 +28,23 @@ class GlmFit:
     coefficients: Floats
     bread: Floats
     """The inverse of the information, sum w variance(mean) x x'."""
-    mean: Floats
+    link: Link
+    eta: Floats
+    """The linear predictor of each row, with its offset."""
     aliased: Mask
     runaway: Floats | None = None
     """Under separation, the direction in which the coefficients grow without end."""
 
+    @cached_property
+    def mean(self) -> Floats:
+        return mean_of(self.eta, self.link)
+
+    def scores(self, x: Floats, y: Floats, weights: Floats) -> Scores:
+        """Each row's first-order pull on the coefficients, w (y - mean) x' bread."""
+        return Scores(x, weights * (y - self.mean), self.bread)
+
     def influence(self, x: Floats, y: Floats, weights: Floats) -> Floats:
-        """Each row's first-order pull on the coefficients, w (y - mean) x' bread, column-major."""
-        pull = np.empty(x.shape, order="F")
-        for rows in _blocks(len(y)):
-            np.multiply(self.bread @ x[rows].T, weights[rows] * (y[rows] - self.mean[rows]), out=pull.T[:, rows])
-        return pull
-
-
-def _blocks(rows: int) -> list[slice]:
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
+        return self.scores(x, y, weights).by_row()
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class _Problem:
         """The gradient of the log likelihood and, if wanted, the information, in one pass."""
         count = self.x.shape[1]
         gradient, information = np.zeros(count), np.zeros((count, count))
-        for rows in _blocks(len(eta)):
+        for rows in row_blocks(len(eta)):
             x, weights, mean = self.x[rows].T, self.weights[rows], mean_of(eta[rows], self.link)
             gradient += x @ (weights * (self.y[rows] - mean))
             if curvature:
@@ -100,7 +103,7 @@ def fit_glm(
     if fit is None:
         raise AnalysisFailure("A regression did not converge: its fitted values all went to the boundary.")
     runaway = None if fit.runaway is None else basis @ fit.runaway
-    return GlmFit(basis @ fit.coefficients, basis @ fit.bread @ basis.T, fit.mean, aliased, runaway)
+    return GlmFit(basis @ fit.coefficients, basis @ fit.bread @ basis.T, link, fit.eta, aliased, runaway)
 
 
 def orthonormal_basis(x: Floats, weights: Floats) -> tuple[Floats, Mask]:
@@ -170,7 +173,7 @@ def _newton(problem: _Problem, beta: Floats, tolerance: float, *, wary: bool) ->
         eta = eta + move
         if settled or separated:
             aliased = np.zeros(len(beta), dtype=bool)
-            last_fits.append(GlmFit(beta, bread, mean_of(eta, problem.link), aliased, step if separated else None))
+            last_fits.append(GlmFit(beta, bread, problem.link, eta, aliased, step if separated else None))
             if settled or len(last_fits) == _PATIENCE:
                 return last_fits[-1]
         else:

@@ -25,6 +25,10 @@ class Weights:
     pull: Callable[[Floats], Floats]
 
 
+Adjust = Callable[[Floats], Weights]
+"""From sampling weights, or a replicate's, to adjusted ones."""
+
+
 @dataclass(frozen=True)
 class Response:
     """A logistic model of responding, fitted to the `eligible` rows; `x` and `responded` hold only those."""

@@ -1,8 +1,8 @@
 """Fit the analysis model under adjusted weights, and report on those weights."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,12 @@ from prespec.engine.report.blocks import Block
 from prespec.engine.result import Exclusion, Result
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import Inference
-from prespec.engine.stats.weighting import Weights, rake
+from prespec.engine.stats.weighting import Adjust, Weights, rake
 from prespec.engine.task import Task
 from prespec.engine.weighting.diagnostics import balance_table, spread, spread_table
 from prespec.engine.weighting.options import calibration_in_words
 from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.spec_schema.problems import AnalysisFailure, Problem
-
-Adjust = Callable[[Floats], Weights]
 
 _UNEVEN = 0.25
 
@@ -30,7 +28,6 @@ class Adjustment:
 
     pool: Pool
     adjust: Adjust
-    """From sampling weights, or a replicate's, to adjusted ones."""
     predictors: Sequence[str]
     """The variables whose balance is shown."""
     methods: str
@@ -51,7 +48,7 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     """Calibrate if asked, fit, and describe. The task's options are `WeightingOptions`."""
     study, model, pool = task.study, task.model, adjustment.pool
     adjust = _finished(task, pool, adjustment.adjust)
-    population = _finished(task, pool, adjustment.unstabilised) if adjustment.unstabilised else adjust
+    population = _finished(task, pool, adjustment.unstabilised) if adjustment.unstabilised else None
     findings = model.summarise(_estimate(task, pool, adjust, population), task.confidence)
     if task.estimates_only:
         return Result(0, findings)
@@ -63,7 +60,8 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     before, after = spread(study.design.weights[used]), spread(final[used])
     blocks = [*adjustment.blocks, spread_table(before, after, spread(final[used] / study.design.weights[used]))]
     if adjustment.predictors:
-        blocks.append(balance_table(study, pool, population(study.design.weights).values, adjustment.predictors))
+        standing_for_all = population(study.design.weights).values if population else final
+        blocks.append(balance_table(study, pool, standing_for_all, adjustment.predictors))
     uneven = (
         f"The adjustment leaves {after.effective_size / before.effective_size:.0%} of the effective sample size: "
         "a few records carry much of the weight."
@@ -103,24 +101,11 @@ def _finished(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
     return lambda weights: full if weights is sampling else calibrated(weights)
 
 
-def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust) -> Inference:
-    columns, design = task.study.columns, task.study.design
+def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust | None) -> Inference:
+    columns = task.study.columns
     frame = task.model.frame(columns, within=pool.responded)
-
-    fitting, standard = adjust(design.weights), population(design.weights)
-    fit = frame.fit(fitting.values, standardise_over=standard.values)
-    if standard is fitting or fit.standardising is None:
-        influence = fitting.pull(fit.influence)
-    else:
-        apart = np.zeros_like(fit.influence)
-        apart[:, -fit.standardising.shape[1] :] = fit.standardising
-        influence = fitting.pull(fit.influence - apart) + standard.pull(apart)
-
-    def redo(weights: Floats) -> Floats:
-        over = None if population is adjust or not frame.settings else population(weights).values
-        return frame.refit(adjust(weights).values, fit.values, over)
-
-    return design.estimate(replace(fit, influence=influence), redo, task.model.domain(columns) == 1)
+    used = frame.rows if task.options.variance == "fixed" else pool.eligible
+    return frame.estimate_adjusted(task.study.design, task.model.domain(columns) == 1, used, adjust, population)
 
 
 def _methods(task: Task[Any], adjustment: Adjustment, rows: int) -> str:
