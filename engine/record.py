@@ -168,6 +168,8 @@ def verdict_on_data(checked: CheckedPlan, bench: Workbench, name: str, uses: lis
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types; a number that is not finite becomes None."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, np.ndarray | np.generic):

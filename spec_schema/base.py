@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -22,12 +23,7 @@ class Section(BaseModel):
     """A frozen part of a plan. A field's docstring is its description in the schema and the manual."""
 
     model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        serialize_by_alias=True,
-        defer_build=True,
+        extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True, defer_build=True
     )
 
     @model_validator(mode="before")
@@ -35,8 +31,13 @@ class Section(BaseModel):
     def _mark_unknown_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        keys = _keys_of(cls)
         return {key: value if key in keys else UnknownKey(did_you_mean(key, keys)) for key, value in given.items()}
+
+
+@cache
+def _keys_of(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
 
 
 def _whole(given: Any) -> Any:
@@ -60,7 +61,7 @@ def distinct(items: tuple[Any, ...]) -> tuple[Any, ...]:
     return items
 
 
-def _analysis_name(name: str) -> str:
+def _entry_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,79}", name) or name.endswith((".", " ")):
         raise Mistake(f"'{name}' cannot be a name.", "Use up to 80 letters, digits, spaces, hyphens and underscores.")
     return name
@@ -71,4 +72,4 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[
     tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=list[str] | str), AfterValidator(distinct)
 ]
-EntryName = Annotated[str, AfterValidator(_analysis_name)]
+EntryName = Annotated[str, AfterValidator(_entry_name)]

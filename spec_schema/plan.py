@@ -42,8 +42,7 @@ class ModelSpec(Section):
 
 def _known_format(version: int) -> int:
     if version != PLAN_FORMAT:
-        hint = "Upgrade prespec to read it." if version > PLAN_FORMAT else f"Write prespec: {PLAN_FORMAT}."
-        raise Mistake(f"The plan is in format {version}, and this prespec reads format {PLAN_FORMAT}.", hint)
+        raise Mistake(f"There is no plan format {version}.", f"Write prespec: {PLAN_FORMAT}.")
     return version
 
 

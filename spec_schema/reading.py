@@ -19,6 +19,9 @@ from prespec.spec_schema.wording import problems_of
 
 def read_plan(content: dict[str, Any], options_of: Callable[[str], type[Options]]) -> tuple[Plan | None, list[Problem]]:
     """The plan and its problems. With problems, the plan is its sound part, if that is enough to check further."""
+    if (version := str(content.get("prespec"))).isdecimal() and float(version) > PLAN_FORMAT:
+        message = f"The plan is in format {version}, and this prespec reads format {PLAN_FORMAT}."
+        return None, [Problem(message, "Upgrade prespec to read it.", ("prespec",))]
     for section in ("models", "analyses"):
         if len(_entries(content, section)) > limits.ENTRIES:
             return None, [Problem(f"There are more {section} than the limit of {limits.ENTRIES}.", at=(section,))]
@@ -34,8 +37,6 @@ def read_plan(content: dict[str, Any], options_of: Callable[[str], type[Options]
         plan = Plan.model_validate(content, context=scope)
     except ValidationError as error:
         problems += problems_of(error)
-        if newer := [problem for problem in problems if problem.at == ("prespec",) and "Upgrade" in problem.hint]:
-            return None, newer
         return _sound_part(content, problems, scope), problems
     return (None if problems else plan), problems
 

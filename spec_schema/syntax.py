@@ -44,6 +44,8 @@ ABOUT_MISSINGNESS = ("is_missing", "reason", "has_reason")
 
 _BINDING = {"or": 1, "and": 2, "not": 3, **dict.fromkeys((*COMPARISONS, "in"), 4)}
 _BINDING |= {"+": 5, "-": 5, "*": 6, "/": 6, ":": 7, "neg": 8, "**": 9}
+_NOT_CHAINED = (*COMPARISONS, "in", "**")
+"""Any other operator gathers a run of operands into one call."""
 _SPELLINGS = {"^": "**", "&": "and", "|": "or", "−": "-", "≥": ">=", "≤": "<=", "≠": "!="}
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{IDENTIFIER})"""
@@ -67,11 +69,12 @@ class _Parser:
 
     def __init__(self, text: str) -> None:
         self.tokens = [(str(match.lastgroup), match.group().strip()) for match in _TOKEN.finditer(text.rstrip())]
+        self.words = [*(_SPELLINGS.get(word, word) for _, word in self.tokens), "", ""]
         self.position = 0
 
     def peek(self, ahead: int = 0) -> str:
-        word = "".join(word for _, word in self.tokens[self.position + ahead : self.position + ahead + 1])
-        return _SPELLINGS.get(word, word)
+        """The next word in its canonical spelling, or a later one; empty at the end."""
+        return self.words[self.position + ahead]
 
     def accept(self, word: str) -> bool:
         found = self.peek() == word
@@ -96,10 +99,10 @@ class _Parser:
                 return left
             self.position += 1 + negated
             right = self.expression(_BINDING[":" if operator == "**" else operator], depth + 1)
-            if isinstance(left, Call) and left.function == operator and _BINDING[operator] not in (4, 9):
+            if isinstance(left, Call) and left.function == operator and operator not in _NOT_CHAINED:
                 left = Call(operator, (*left.arguments, right))
                 continue
-            if _BINDING[operator] == 4 and self.peek() in COMPARISONS:
+            if operator in (*COMPARISONS, "in") and self.peek() in COMPARISONS:
                 raise Mistake("Comparisons cannot be chained.", "Join them with 'and': a < b and b < c.")
             left = Call("not", (Call(operator, (left, right)),)) if negated else Call(operator, (left, right))
             depth += 1
