@@ -89,6 +89,8 @@ class Method(ABC, Generic[OptionsT]):
     options: type[OptionsT]
     """Its keys. The class's docstring describes the method in `prespec methods` and the manual."""
     needs_model: ClassVar[bool] = True
+    uses_seed: ClassVar[bool] = True
+    """False if it draws no random numbers, so that a change of seed does not make its analyses post hoc."""
 
     def check(self, request: Request[OptionsT]) -> Iterable[Problem]:
         """What is wrong with the request, judged from the plan alone."""

@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from threadpoolctl import threadpool_limits
-
 from prespec.engine.audit.blinding import blinded, blinding_problems
 from prespec.engine.audit.data_files import DataFile
 from prespec.engine.audit.settings import Settings
@@ -24,6 +22,7 @@ from prespec.engine.record import build_record, described
 from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.runner import Outcome, chosen_analyses, log, run_analyses, with_fallbacks
 from prespec.engine.task import Workbench
+from prespec.engine.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ class Run:
     @cached_property
     def full_record(self) -> dict[str, Any]:
         """The content of results.json: the record with the description of the missing data, which takes some time."""
-        with threadpool_limits(1):
+        with one_thread():
             return described(self.record, self.standing.checked, self.bench)
 
 
@@ -64,7 +63,7 @@ def execute(
 ) -> Run:
     """`data` is None for a synthetic run. With `hash_first`, a file that is edited during the run cannot spoil it."""
     checked, run_log = standing.checked, RunLog()
-    with placed_in(checked), threadpool_limits(1):
+    with placed_in(checked), executor.engaged():
         if not (names := chosen_analyses(checked, settings.only)):
             raise Refusal(Problem("The plan has no analysis to run.", "Add one under 'analyses'."))
         if problems := list(blinding_problems(checked.plan, settings.blind)):

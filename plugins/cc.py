@@ -16,6 +16,7 @@ class CompleteCases(Method[CompleteCaseOptions]):
     name = "cc"
     title = "Complete records"
     options = CompleteCaseOptions
+    uses_seed = False
 
     def validity(self, request: Request[CompleteCaseOptions]) -> Validity:
         return Validity("complete_records")

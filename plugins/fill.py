@@ -37,6 +37,7 @@ class Fill(Method[FillOptions]):
     name = "fill"
     title = "Filled values"
     options = FillOptions
+    uses_seed = False
 
     def check(self, request: Request[FillOptions]) -> Iterator[Problem]:
         variables = request.plan.variables

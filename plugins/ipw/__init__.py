@@ -28,6 +28,7 @@ class InverseProbabilityWeighting(Method[IpwOptions]):
     name = "ipw"
     title = "Inverse probability weighting"
     options = IpwOptions
+    uses_seed = False
 
     def check(self, request: Request[IpwOptions]) -> Iterator[Problem]:
         options = request.options

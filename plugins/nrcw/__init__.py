@@ -28,6 +28,7 @@ class CellWeighting(Method[NrcwOptions]):
     name = "nrcw"
     title = "Non-response cell weighting"
     options = NrcwOptions
+    uses_seed = False
 
     def check(self, request: Request[NrcwOptions]) -> Iterator[Problem]:
         options = request.options

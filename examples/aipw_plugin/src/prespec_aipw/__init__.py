@@ -22,6 +22,7 @@ class Aipw(Method[AipwOptions]):
     name = "aipw"
     title = "Augmented inverse probability weighting"
     options = AipwOptions
+    uses_seed = False
 
     def check(self, request: Request[AipwOptions]) -> Iterator[Problem]:
         if request.family.link is None:
