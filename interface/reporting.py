@@ -45,12 +45,11 @@ class Description:
 def describe(plan: api.PlanLike, data: api.DataLike = None, *, out: str | PathLike[str] | None = None) -> Description:
     """Describe the missing data without fitting any analysis model. The plan needs no analyses."""
     checked = api.checked_plan(plan)
-    from threadpoolctl import threadpool_limits
-
     from prespec.engine.planning import placed_in
     from prespec.engine.record import description_record
+    from prespec.engine.threads import one_thread
 
-    with placed_in(checked), threadpool_limits(1):
+    with placed_in(checked), one_thread():
         description = Description(description_record(checked, api.workbench(checked, data, ())))
     if out is not None:
         description.save(out)

@@ -52,8 +52,8 @@ Element = Title | Paragraph | Bullets | Notice | Facts | Code | SetTable | SetFi
 
 
 class Layout:
-    def __init__(self, document: Document, stem: str, *, bitmaps: bool) -> None:
-        self.document, self._stem, self._bitmaps = document, stem, bitmaps
+    def __init__(self, document: Document, stem: str) -> None:
+        self.document, self._stem = document, stem
         self._seen: Counter[str] = Counter()
         self.elements = [element for section in document.sections for element in self._section(section, 1)]
 
@@ -102,7 +102,7 @@ class Layout:
         return SetTable(f"Table {self._next('table')}", _sentence(table.caption), header, numeric, rows, table.note)
 
     def _figure(self, drawing: Drawing) -> SetFigure:
-        number, pictures = self._next("figure"), draw(drawing, " · ".join(self.document.marks), bitmaps=self._bitmaps)
+        number, pictures = self._next("figure"), draw(drawing, " · ".join(self.document.marks))
         parts = [f"-{part + 1}" for part in range(len(pictures))] if len(pictures) > 1 else [""]
         files = [f"figures/{self._stem}-{number}{part}.svg" for part in parts]
         return SetFigure(f"Figure {number}", _sentence(drawing.caption), pictures, files)

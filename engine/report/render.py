@@ -17,7 +17,7 @@ def render(
     """The files, by name: STEM.html, STEM.md with its figures/, and STEM.docx. A document always gives equal bytes."""
     if not formats:
         return {}
-    layout = Layout(document, stem, bitmaps="word" in formats)
+    layout = Layout(document, stem)
     files = {}
     if "html" in formats:
         files[f"{stem}.html"] = fill("report.html.j2", templates or {}, **layout.context).encode()

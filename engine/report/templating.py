@@ -9,6 +9,7 @@ from jinja2 import (
     ChoiceLoader,
     DictLoader,
     Environment,
+    FileSystemBytecodeCache,
     PackageLoader,
     PrefixLoader,
     StrictUndefined,
@@ -34,13 +35,16 @@ def fill(name: str, own: Mapping[str, str], **context: Any) -> str:
 
 @cache
 def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
-    """A user's templates run in a sandbox, and reach the built-in ones as `prespec/NAME`."""
+    """A user's templates run in a sandbox, and reach the built-in ones as `prespec/NAME`.
+
+    Compiling takes longer than rendering, so the built-in ones are kept compiled in jinja2's folder for this user.
+    """
     built_in = PackageLoader("prespec.templates", "")
     environment = (ImmutableSandboxedEnvironment if own else Environment)(
         loader=ChoiceLoader([DictLoader(dict(own)), built_in, PrefixLoader({"prespec": built_in})]),
         autoescape=lambda name: not str(name).endswith(".md.j2"),
         undefined=StrictUndefined,
-        optimized=False,  # each template is rendered once, so folding its constants only costs time
+        bytecode_cache=None if own else FileSystemBytecodeCache(pattern="prespec-%s.cache"),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

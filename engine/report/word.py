@@ -1,61 +1,43 @@
 """A laid-out document as a Word file, in named styles that a journal's own can replace."""
 
 import io
+import re
 import zipfile
 from collections.abc import Sequence
+from importlib.resources import files
 
-import docx
-from docx.document import Document as WordDocument
-from docx.oxml import parse_xml
-from docx.shared import Inches, Mm
+from resvg_py import svg_to_bytes
 
-from prespec.engine.report.drawing import Picture
-from prespec.engine.report.escaping import printable
 from prespec.engine.report.layout import Layout, SetTable
 from prespec.engine.report.templating import fill
 
-_PICTURE_INCHES = (6.5, 9.0)
+_PART = re.compile(r'<part name="(.+?)">\n(.*?)</part>', re.DOTALL)
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _TEXT_TWIPS = 9400
 _CHARACTER_TWIPS = 95
 _CELL_MARGIN_TWIPS = 260
+_BITMAP_DPI = 170
+_FONTS = [str(files("prespec.templates") / name) for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf")]
+_OTHER_SCRIPTS = re.compile("[\u0700-\u1cff\u2e80-\U0010ffff]")
 
 
 def word_file(layout: Layout) -> bytes:
-    word, document = docx.Document(), layout.document
-    word.styles.element[:] = parse_xml(fill("word_styles.xml.j2", {}))[:]
-    section = word.sections[0]
-    section.page_width, section.page_height = Mm(210), Mm(297)
-    section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Mm(22)
-    pictures = [picture for figure in layout.figures for picture in figure.pictures]
-    drawings = {id(picture): _inline(word, picture, number) for number, picture in enumerate(pictures, start=1)}
-    body, footer = parse_xml(
-        fill(
-            "word_body.xml.j2",
-            {},
-            **layout.context,
-            drawing=lambda picture: drawings[id(picture)],
-            widths=_column_widths,
-        )
-    )
-    word.element.body[:0] = body[:]
-    section.footer.is_linked_to_previous = False
-    section.footer.part.element[:] = footer[:]
-    properties = word.core_properties
-    properties.title = printable(document.title)[:255]
-    properties.author, properties.comments = printable(", ".join(document.authors))[:255], ""
-    saved = io.BytesIO()
-    word.save(saved)
-    return _undated(saved)
+    """The archive holds no time of writing, so that its bytes depend on its content alone."""
+    distinct = dict.fromkeys(picture.svg for figure in layout.figures for picture in figure.pictures)
+    images = {svg: number for number, svg in enumerate(distinct, start=1)}
+    package = fill("word_package.xml.j2", {}, **layout.context, images=images, widths=_column_widths)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in _PART.findall(package):
+            archive.writestr(zipfile.ZipInfo(name), _DECLARATION + text, zipfile.ZIP_DEFLATED)
+        for svg, number in images.items():
+            archive.writestr(zipfile.ZipInfo(f"word/media/image{number}.png"), _bitmap(svg.decode()))
+    return content.getvalue()
 
 
-def _inline(word: WordDocument, picture: Picture, number: int) -> str:
-    fit = min(1, _PICTURE_INCHES[0] / picture.width, _PICTURE_INCHES[1] / picture.height)
-    inline = word.part.new_pic_inline(
-        io.BytesIO(picture.png), Inches(fit * picture.width), Inches(fit * picture.height)
-    )
-    inline.docPr.attrib.update({"id": str(number), "name": f"Picture {number}", "descr": printable(picture.alt)})
-    inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
-    return str(inline.xml)
+def _bitmap(svg: str) -> bytes:
+    """The machine's fonts play a part only if the text is in a script that our own font lacks."""
+    return svg_to_bytes(svg, dpi=_BITMAP_DPI, font_files=_FONTS, skip_system_fonts=not _OTHER_SCRIPTS.search(svg))
 
 
 def _column_widths(table: SetTable) -> list[int]:
@@ -75,13 +57,3 @@ def _column_widths(table: SetTable) -> list[int]:
 
 def _twips(lengths: Sequence[int], most: int) -> int:
     return min(max(lengths), most) * _CHARACTER_TWIPS + _CELL_MARGIN_TWIPS
-
-
-def _undated(package: io.BytesIO) -> bytes:
-    """The same archive without the time of writing, so that its bytes depend on its content alone."""
-    copy = io.BytesIO()
-    with zipfile.ZipFile(package) as source, zipfile.ZipFile(copy, "w") as target:
-        for name in source.namelist():
-            method = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
-            target.writestr(zipfile.ZipInfo(name), source.read(name), method)
-    return copy.getvalue()

@@ -1,29 +1,13 @@
-"""A matplotlib figure measured in inches from its top left corner, and the house style.
+"""An SVG picture, measured in inches from its top left corner; and the house style. Strokes are sized in points."""
 
-Everything is placed by arithmetic, because matplotlib's layout engines take several times as long as the drawing.
-"""
-
-import io
-import logging
 import re
 import textwrap
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Sequence
+from html import escape
 
-from matplotlib import style
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedFormatter, FixedLocator, LogLocator, MaxNLocator, NullLocator
-from matplotlib.transforms import Affine2D
-
-from prespec.engine.report.digits import decimals_for, fixed
 from prespec.engine.report.escaping import capitalised, printable
+
+Point = tuple[float, float]
 
 PAGE_WIDTH = 6.5
 LINE = 0.145
@@ -34,44 +18,22 @@ CHARACTER = 0.066
 INK, GREY, PALE = "#1c2330", "#6b7380", "#e6e9ee"
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which readers with any common colour blindness can tell apart."""
-
-_BITMAP_DPI = 170
-_WIDE = re.compile("[\u2e80-\ud7a3\uff01-\uff60]")
-_OTHER_SCRIPTS = re.compile(f"[\u0900-\u0e7f]|{_WIDE.pattern}")
-_FALLBACK_FONTS = (
-    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),  # Windows
-    "Arial Unicode MS",  # macOS
-    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Noto Sans Devanagari", "Noto Sans Thai"),  # Linux
-)
-_STYLE = {
-    "font.size": 8.5,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "text.parse_math": False,
-    "text.hinting": "none",
-    "text.color": INK,
-    "axes.edgecolor": GREY,
-    "axes.linewidth": 0.7,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titley": 1.0,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": INK,
-    "ytick.labelcolor": INK,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "prespec",
+DOTTED = "0.7 1.2"
+MARKERS = {
+    "circle": "m-{r} 0a{r} {r} 0 0 0 {d} 0a{r} {r} 0 0 0-{d} 0z",
+    "square": "m-{r}-{r}h{d}v{d}h-{d}z",
+    "up": "m0-{r}l{r} {d}h-{d}z",
+    "diamond": "m0-{k}l{k} {k}-{k} {k}-{k}-{k}z",
+    "down": "m0 {r}l{r}-{d}h-{d}z",
+    "left": "m-{r} 0l{d} {r}v-{d}z",
+    "right": "m{r} 0l-{d} {r}v-{d}z",
 }
+"""Outlines around a point, by radius, diameter and half a diagonal."""
 
-
-@contextmanager
-def house_style(text: str) -> Iterator[None]:
-    """The user's own matplotlib settings play no part, and the machine's fonts only if the text needs them."""
-    installed = {font.name for font in fontManager.ttflist} if _OTHER_SCRIPTS.search(text) else set()
-    families = {"font.family": ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]}
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a fallback font may have no bold
-    with style.context(_STYLE | families, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        yield
+_POINTS = 72
+_BASELINE = 0.77
+"""How far down a line of text its letters stand."""
+_WIDE = re.compile("[\u2e80-\ud7a3\uff01-\uff60]")
 
 
 def wrapped(text: str, inches: float, lines: int = 2) -> str:
@@ -92,54 +54,71 @@ def height_of(text: str) -> float:
     return LINE * len(text.splitlines())
 
 
-def scale(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool = False, most: int = 5) -> None:
-    """Mark round values between the limits. A log axis that spans less than a factor of 5 is marked like any other."""
-    if log and high > 5 * low:
-        steps = (1.0, 2.0, 5.0) if high < 10 ** (most / 2.5) * low else (1.0,)
-        ticks = LogLocator(subs=steps, numticks=most + 1).tick_values(low, high)
-    else:
-        ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-    shown = [float(tick) for tick in ticks if low - 1e-9 * abs(low) <= tick <= high + 1e-9 * abs(high)]
-    places = decimals_for(1.001 * (shown[1] - shown[0]), 1) if len(shown) > 1 else 2
-    texts = [f"{tick:,g}" if log and high > 5 * low else fixed(tick, places) for tick in shown]
-    axis.set_major_locator(FixedLocator(shown))
-    axis.set_major_formatter(FixedFormatter(texts))
-    axis.set_minor_locator(NullLocator())
+def steps(points: Iterable[Point]) -> str:
+    """The points as they are written in an SVG path."""
+    return " ".join(f"{_POINTS * x:.5g} {_POINTS * y:.5g}" for x, y in points)
 
 
 class Canvas:
+    """A `look` holds SVG attributes, with _ for -. What is drawn later lies on top."""
+
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
-        self.figure = Figure((width, height))
-        self.inches = Affine2D().scale(1 / width, -1 / height).translate(0, 1) + self.figure.transFigure
+        self._elements: list[str] = []
+        self.boxes([((0, 0), (width, height))], "white")
 
-    def text(self, x: float, y: float, text: str, **look: Any) -> None:
-        if text:
-            self.figure.text(x, y, text, **{"transform": self.inches, "va": "center_baseline", **look})
+    def add(self, tag: str, text: str = "", **look: str | float) -> None:
+        shown = {name: round(value, 2) if isinstance(value, float) else value for name, value in look.items()}
+        attributes = "".join(f' {name.replace("_", "-")}="{value}"' for name, value in shown.items())
+        self._elements.append(f"<{tag}{attributes}>{escape(printable(text))}</{tag}>")
+
+    def text(
+        self, at: Point, text: str, anchor: str = "start", *, above: float = 0.5, upright: bool = False, **look: str
+    ) -> None:
+        """`anchor` is the start, middle or end of each line; the share `above` of the lines comes before the point."""
+        x, y = _POINTS * at[0], _POINTS * at[1]
+        if upright:
+            look["transform"] = f"rotate(-90 {steps([at])})"
+        for index, line in enumerate(lines := text.splitlines()):
+            drop = _POINTS * LINE * (index + _BASELINE - above * len(lines))
+            self.add("text", line, x=x, y=y + drop, text_anchor=anchor, **look)
 
     def stamp(self, mark: str) -> None:
         """A mark such as "Draft" stays on a picture that is copied out of its document."""
-        look = {"color": COLOURS[1], "size": 6, "bbox": {"fc": "white", "ec": "none", "pad": 0.5}}
-        self.text(0.02, self.height - 0.01, mark, va="bottom", **look)
+        self.text((0.02, self.height), mark, above=1, fill=COLOURS[1], font_size="6")
 
-    def line(self, x: Any, y: Any, **look: Any) -> None:
-        self.add(Line2D(x, y, **{"color": GREY, "linewidth": 0.7, **look}))
+    def lines(
+        self, lines: Iterable[Sequence[Point]], colour: str = GREY, width: float = 0.7, dashes: str = "none"
+    ) -> None:
+        path = "".join(f"M{steps(line)}" for line in lines)
+        self.add("path", d=path, fill="none", stroke=colour, stroke_width=width, stroke_dasharray=dashes)
 
-    def add(self, artist: Artist) -> None:
-        artist.set_transform(self.inches)
-        self.figure.add_artist(artist)
+    def areas(self, outlines: Iterable[Sequence[Point]], colour: str, **look: str) -> None:
+        self.add("path", d="".join(f"M{steps(outline)}z" for outline in outlines), fill=colour, **look)
 
-    def axes(self, left: float, top: float, right: float, bottom: float) -> Axes:
-        box = left / self.width, 1 - bottom / self.height, (right - left) / self.width, (bottom - top) / self.height
-        return self.figure.add_axes(box)
+    def boxes(self, corners: Iterable[tuple[Point, Point]], colour: str) -> None:
+        """Each is given by two opposite corners. Sharp edges leave no seam between boxes that touch."""
+        outlines = ([(x0, y0), (x1, y0), (x1, y1), (x0, y1)] for (x0, y0), (x1, y1) in corners)
+        self.areas(outlines, colour, shape_rendering="crispEdges")
+
+    def frame(self, centre: Point, width: float, height: float, colour: str, dashes: str) -> None:
+        """A box with a border and round corners."""
+        place = {"x": centre[0] - width / 2, "y": centre[1] - height / 2, "width": width, "height": height, "rx": 0.06}
+        sizes = {name: _POINTS * inches for name, inches in place.items()}
+        self.add("rect", "", fill=colour, stroke=INK, stroke_width=0.8, stroke_dasharray=dashes, **sizes)
+
+    def markers(
+        self, points: Iterable[Point], shape: str, colour: str, size: float = 4.5, *, hollow: bool = False
+    ) -> None:
+        outline = MARKERS[shape].format(r=size / 2, d=size, k=round(0.7 * size, 2))
+        path = "".join(f"M{steps([point])}{outline}" for point in points)
+        self.add("path", d=path, fill="white" if hollow else colour, stroke=colour)
 
     def svg(self) -> bytes:
-        return self._saved(format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-
-    def png(self) -> bytes:
-        return self._saved(format="png", dpi=_BITMAP_DPI, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-
-    def _saved(self, **options: Any) -> bytes:
-        content = io.BytesIO()
-        self.figure.savefig(content, **options)
-        return content.getvalue()
+        width, height = steps([(self.width, self.height)]).split()
+        opening = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height}pt" '
+            f'viewBox="0 0 {width} {height}" font-family="DejaVu Sans, Verdana, sans-serif" font-size="8.5" '
+            f'fill="{INK}" stroke-linejoin="round">'
+        )
+        return "\n".join([opening, *self._elements, "</svg>\n"]).encode()

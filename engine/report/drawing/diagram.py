@@ -6,13 +6,18 @@ from graphlib import TopologicalSorter
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
-from matplotlib.path import Path
-
 from prespec.engine.report.blocks import Diagram
-from prespec.engine.report.drawing.canvas import INK, PAGE_WIDTH, PALE, Canvas, height_of, width_of, wrapped
-
-Point = tuple[float, float]
+from prespec.engine.report.drawing.canvas import (
+    INK,
+    PAGE_WIDTH,
+    PALE,
+    Canvas,
+    Point,
+    height_of,
+    steps,
+    width_of,
+    wrapped,
+)
 
 _LANE, _GAP, _RISE, _HEAD = 0.04, 0.16, 0.5, 0.085
 
@@ -37,14 +42,9 @@ def draw_diagram(diagram: Diagram) -> Canvas:
         bends = [(centres[node][0], centres[node][1] + side * tall / 2) for node in route[1:-1] for side in (-1, 1)]
         _draw_arrow(canvas, [start, *bends, end])
     for node, (vertex, label) in enumerate(zip(diagram.vertices, labels, strict=True)):
-        x, y = centres[node]
-        box = FancyBboxPatch(
-            (x - breadth[node] / 2, y - tall / 2), breadth[node], tall, "round,pad=0,rounding_size=0.06"
-        )
-        face, dashes = PALE if vertex.style == "shaded" else "white", "--" if vertex.style == "dashed" else "-"
-        box.set(facecolor=face, edgecolor=INK, linewidth=0.8, linestyle=dashes)
-        canvas.add(box)
-        canvas.text(x, y, label, ha="center", va="center")
+        face, dashes = PALE if vertex.style == "shaded" else "white", "3 1.3" if vertex.style == "dashed" else "none"
+        canvas.frame(centres[node], breadth[node], tall, face, dashes)
+        canvas.text(centres[node], label, "middle")
     return canvas
 
 
@@ -99,9 +99,8 @@ def _port(
 
 def _draw_arrow(canvas: Canvas, points: Sequence[Point]) -> None:
     x, y = points[-1]
-    vertices = [points[0]]
+    curve = []
     for (x0, y0), (x1, y1) in pairwise([*points[:-1], (x, y - _HEAD)]):
-        vertices += [(x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1)]
-    curve = Path(vertices, [Path.MOVETO] + [Path.CURVE4] * (len(vertices) - 1))
-    canvas.add(PathPatch(curve, fill=False, edgecolor=INK, linewidth=0.8))
-    canvas.add(Polygon([(x, y), (x - 0.032, y - _HEAD), (x + 0.032, y - _HEAD)], color=INK, linewidth=0))
+        curve += [(x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1)]
+    canvas.add("path", d=f"M{steps(points[:1])}C{steps(curve)}", fill="none", stroke=INK, stroke_width=0.8)
+    canvas.areas([[(x, y), (x - 0.032, y - _HEAD), (x + 0.032, y - _HEAD)]], INK)

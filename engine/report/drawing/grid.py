@@ -1,7 +1,5 @@
 """A grid of filled and empty squares, as for patterns of missing values."""
 
-from matplotlib.collections import PolyCollection
-
 from prespec.engine.report.blocks import Grid
 from prespec.engine.report.drawing.canvas import COLOURS, LINE, PAGE_WIDTH, PALE, Canvas, height_of, width_of, wrapped
 
@@ -19,17 +17,13 @@ def draw_grid(grid: Grid) -> Canvas:
     top = (0.2 if upright else 0.1) + max(map(width_of if upright else height_of, names))
     canvas = Canvas(left + breadth * len(names) + 0.1, top + _ROW * len(rows) + 0.12)
     for index in range(0, len(names), step):
-        canvas.text(
-            left + breadth * (index + 0.5), top - 0.04, names[index], rotation=90 * upright, ha="center", va="bottom"
-        )
-    squares, colours, gap = [], [], 0.02 * (step == 1)
+        at = left + breadth * (index + 0.5), top - 0.04
+        canvas.text(at, names[index], "start" if upright else "middle", above=0.5 if upright else 1, upright=upright)
+    gap = 0.02 * (step == 1)
     for row, (label, filled) in enumerate(zip(rows, grid.filled, strict=True)):
         y0, y1 = top + _ROW * row, top + _ROW * (row + 1) - 0.02
-        canvas.text(left - 0.08, (y0 + y1) / 2, label, ha="right")
-        starts = [index for index, cell in enumerate(filled) if gap or not index or cell != filled[index - 1]]
-        for start, stop in zip(starts, [*starts[1:], len(filled)], strict=True):
-            x0, x1 = left + breadth * start, left + breadth * stop - gap
-            squares.append([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
-            colours.append(COLOURS[0] if filled[start] else PALE)
-    canvas.add(PolyCollection(squares, facecolors=colours, linewidths=0))
+        canvas.text((left - 0.08, (y0 + y1) / 2), label, "end")
+        for state, colour in enumerate([PALE, COLOURS[0]]):
+            edges = (left + breadth * index for index, cell in enumerate(filled) if cell == state)
+            canvas.boxes((((x, y0), (x + breadth - gap, y1)) for x in edges), colour)
     return canvas

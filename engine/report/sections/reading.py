@@ -10,7 +10,7 @@ from prespec.engine.disclosure import Guard
 Entry = Mapping[str, Any]
 
 NOT_PROVIDED = "Not provided."
-ROLES = ("primary", "sensitivity", "supplementary", "descriptive")
+ROLES = ("primary", "sensitivity", "supplementary", "descriptive", "fallback")
 
 
 @dataclass(frozen=True)
