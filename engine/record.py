@@ -1,6 +1,5 @@
 """The content of results.json: everything that the report is built from."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from prespec.engine.model import Model
 from prespec.engine.model_checks import outcome_type
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.prose import in_words, spec_in_words
-from prespec.engine.result import Exclusion, Result
+from prespec.engine.result import Exclusion, Result, finite_or_none
 from prespec.engine.runner import Failure, Outcome
 from prespec.engine.task import Workbench
 from prespec.spec_schema.problems import AnalysisFailure
@@ -132,8 +131,11 @@ def _analysis_entry(checked: CheckedPlan, bench: Workbench, name: str, outcome: 
     request, method = checked.requests[name], checked.method(name)
     failed = isinstance(outcome, Failure)
     result = Result(0) if isinstance(outcome, Failure) else outcome
-    weightless = bench.study.records.table.rows - bench.study.rows
-    no_df = any(estimate.df == 0 for estimate in result.findings.estimates)
+    exclusions, warnings = list(result.exclusions), [*result.warnings, *result.findings.notes]
+    if not failed and (weightless := bench.study.records.table.rows - bench.study.rows):
+        exclusions.insert(0, Exclusion(ZERO_WEIGHT, weightless))
+    if any(estimate.df == 0 for estimate in result.findings.estimates):
+        warnings.append(_NO_DF)
     verdict = verdict_on_data(checked, bench, name, result.details.get("variables_used"))
     return {
         "method": method.name,
@@ -143,11 +145,11 @@ def _analysis_entry(checked: CheckedPlan, bench: Workbench, name: str, outcome: 
         "status": "failed" if failed else "ok",
         "message": outcome.message if isinstance(outcome, Failure) else None,
         "rows_used": None if failed else result.rows_used,
-        "exclusions": [*[Exclusion(ZERO_WEIGHT, weightless)] * (weightless > 0 and not failed), *result.exclusions],
+        "exclusions": exclusions,
         "assumption_check": verdict and verdict.status,
         "graph": verdict,
         **vars(result.findings),
-        "warnings": [*result.warnings, *result.findings.notes, *[_NO_DF] * no_df],
+        "warnings": warnings,
         "details": result.details,
         "report": {key: getattr(result, key) for key in ("headline", "methods", "references", "blocks")},
     }
@@ -171,7 +173,7 @@ def plain(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
+        return finite_or_none(value)
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, list | tuple | range):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal
 
 from prespec.engine.report.blocks import Block
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from prespec.engine.stats.arrays import Floats
+
+
+def finite_or_none(number: float) -> float | None:
+    return float(number) if isfinite(number) else None
 
 
 @dataclass(frozen=True)

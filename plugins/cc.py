@@ -30,12 +30,9 @@ class CompleteCases(Method[CompleteCaseOptions]):
         methods = (
             f"We fitted {model_in_words(task.request)} to the {used.sum():,} complete records. "
             + variance_in_words(task.request.plan, design_based=inference.design_based)
-            + (
-                " Standardised results describe the complete records only."
-                if model.spec.focus and model.margins.levels
-                else ""
-            )
         )
+        if model.spec.focus and model.margins.levels:
+            methods += " Standardised results describe the complete records only."
         findings = model.summarise(inference, task.confidence)
         weights = task.study.design.weights * used
         return Result(int(used.sum()), findings, model.exclusions(columns, used), methods, weights=weights)

@@ -40,8 +40,8 @@ class Refusal(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        rest = len(self.problems) - PROBLEMS_SHOWN
-        return "\n\n".join([*map(str, self.problems[:PROBLEMS_SHOWN]), *["There are more after these."] * (rest > 0)])
+        shown = "\n\n".join(map(str, self.problems[:PROBLEMS_SHOWN]))
+        return f"{shown}\n\nThere are more after these." if len(self.problems) > PROBLEMS_SHOWN else shown
 
 
 class AnalysisFailure(Exception):

@@ -8,7 +8,7 @@ import numpy as np
 
 from prespec.engine.family import Family, Regression
 from prespec.engine.model.margins import Margins
-from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums, spread_rows
 from prespec.engine.stats.design import Design, Linearisation
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.scores import Scores
@@ -32,13 +32,13 @@ class Fit:
     @cached_property
     def influence(self) -> Floats:
         """A row for every row of the study."""
-        return self._spread(self._with_standardising(self._scores.by_row(), self._standardising))
+        return spread_rows(self._with_standardising(self._scores.by_row(), self._standardising), self._rows)
 
     @property
     def standardising(self) -> Floats:
         """The part of `influence` that comes through the weights that were standardised over."""
         nothing = np.zeros((len(self._standardising), len(self.values)), order="F")
-        return self._spread(self._with_standardising(nothing, self._standardising))
+        return spread_rows(self._with_standardising(nothing, self._standardising), self._rows)
 
     def totals(self, units: Codes, count: int) -> Floats:
         """Of `influence` in each of `count` units, without working it out row by row."""
@@ -50,14 +50,6 @@ class Fit:
     def _with_standardising(self, influence: Floats, standardising: Floats) -> Floats:
         influence[:, len(self.values) - standardising.shape[1] :] += standardising
         return influence
-
-    def _spread(self, influence: Floats) -> Floats:
-        if len(influence) == len(self._rows):
-            return influence
-        full, rows = np.zeros((len(self._rows), influence.shape[1]), order="F"), np.flatnonzero(self._rows)
-        for target, column in zip(full.T, influence.T, strict=True):
-            target[rows] = column
-        return full
 
 
 @dataclass(frozen=True)

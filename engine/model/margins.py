@@ -10,7 +10,7 @@ from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.family import Regression
-from prespec.engine.result import Estimate, Margin
+from prespec.engine.result import Estimate, Margin, finite_or_none
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.links import Link, link_of, mean_of, variance_of
 
@@ -114,7 +114,9 @@ class Margins:
         for quantity, found in zip(self.quantities, estimates, strict=False):
             centre, lower, upper = mean_of(np.array([found.estimate, found.lower, found.upper], float), quantity.scale)
             se = variance_of(centre, quantity.scale) * (np.nan if found.se is None else found.se)
-            a, b, c, d = (float(number) if np.isfinite(number) else None for number in (centre, se, lower, upper))
+            centre, se, lower, upper = map(finite_or_none, (centre, se, lower, upper))
             versus, p = (None, None) if quantity.kind == "mean" else (self.levels[self.reference], found.p)
-            margins.append(Margin(quantity.kind, self.levels[quantity.level], versus, a, b, found.df, c, d, p))
+            margins.append(
+                Margin(quantity.kind, self.levels[quantity.level], versus, centre, se, found.df, lower, upper, p)
+            )
         return margins

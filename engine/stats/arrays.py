@@ -26,6 +26,21 @@ def group_sums(values: Floats, groups: Codes, count: int, weights: Floats | None
     return totals
 
 
+def of_groups(values: Floats, groups: Codes) -> Floats:
+    """`values[groups]`, column-major."""
+    return np.take(values.T, groups, axis=1).T
+
+
+def spread_rows(values: Floats, rows: Mask) -> Floats:
+    """A column-major matrix with `values` in the chosen rows and zeros in the others."""
+    if len(values) == len(rows):
+        return values
+    full, chosen = np.zeros((len(rows), values.shape[1]), order="F"), np.flatnonzero(rows)
+    for target, column in zip(full.T, values.T, strict=True):
+        target[chosen] = column
+    return full
+
+
 def dense_codes(keys: Codes) -> tuple[Codes, Codes]:
     """Number the distinct non-negative keys 0, 1, ... in ascending order; returns those keys and each row's number."""
     if keys.max(initial=0) > 4 * len(keys):

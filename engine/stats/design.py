@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums, of_groups
 from prespec.engine.stats.inference import Inference
 from prespec.spec_schema.design import LonelyRule
 from prespec.spec_schema.problems import AnalysisFailure
@@ -65,7 +65,9 @@ class Stage:
         if rule == "average":
             active = np.bincount(self.row_strata, used) > 0
             scale = scale * active.sum() / max(1, (active & ~lonely).sum())
-        centred = (totals - centres[self.stratum]) * np.sqrt(scale)[self.stratum, None]
+        centred = of_groups(centres, self.stratum)
+        centred -= totals
+        centred *= np.sqrt(scale)[self.stratum, None]
         return np.asarray(centred.T @ centred)
 
 
@@ -75,6 +77,10 @@ class ReplicateWeights:
     """One row for each replicate."""
     scale: float
     df: int | None = None
+
+    def rank(self, rows: Mask) -> int:
+        weights = self.weights if rows.all() else self.weights[:, rows]
+        return int(np.linalg.matrix_rank(weights @ weights.T, rtol=1e-10, hermitian=True))
 
 
 @dataclass(frozen=True)
@@ -106,9 +112,7 @@ class Design:
     def degrees_of_freedom(self, domain: Mask) -> float:
         """PSUs minus strata, of those that hold a row of the domain; or the rank of the replicates, less one."""
         if self.replicates:
-            weights = self.replicates.weights[:, domain]
-            rank = self.replicates.df or np.linalg.matrix_rank(weights @ weights.T, rtol=1e-10, hermitian=True) - 1
-            return float(rank)
+            return float(self.replicates.df or self.replicates.rank(domain) - 1)
         first = self.stages[0]
         if domain.all():
             return float(len(first.stratum) - len(first.sizes))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from prespec.engine.result import Estimate, JointTest
+from prespec.engine.result import Estimate, JointTest, finite_or_none
 from prespec.engine.stats.arrays import Floats
 
 
@@ -48,12 +48,13 @@ def wald_estimates(
 ) -> list[Estimate]:
     """Limits and two-sided p-values from t. With no degrees of freedom there is no error, interval or test."""
     df = np.broadcast_to(df, len(values))
-    usable = df > 0
-    margin = special.stdtrit(np.where(usable, df, np.nan), (1 + confidence) / 2) * se
+    se = np.where(df > 0, se, np.nan)
+    margin = special.stdtrit(df, (1 + confidence) / 2) * se
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = 2 * special.stdtr(np.where(usable, df, np.nan), -np.abs(values / se))
-    table = np.column_stack([values, np.where(usable, se, np.nan), df, values - margin, values + margin, p])
-    return [
-        Estimate(name, *(float(cell) if np.isfinite(cell) else None for cell in row))
-        for name, row in zip(names, table, strict=True)
-    ]
+        p = 2 * special.stdtr(df, -np.abs(values / se))
+    return estimates_of(names, np.array([values, se, df, values - margin, values + margin, p]).T)
+
+
+def estimates_of(names: Sequence[str], table: Floats) -> list[Estimate]:
+    """From a row for each name that holds the fields of `Estimate` in order, with NaN where one does not apply."""
+    return [Estimate(name, *map(finite_or_none, row)) for name, row in zip(names, table.tolist(), strict=True)]

@@ -5,16 +5,19 @@ into influence values with respect to the sampling weights, by the chain rule. T
 estimating equations stacked on the adjustment's own.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums, of_groups, spread_rows
 from prespec.engine.stats.glm import GlmFit, fit_glm
 from prespec.spec_schema.problems import AnalysisFailure
 
 RAKING_SWEEPS = 1000
+
+Margin = tuple[Codes, Floats]
+"""Each row's level of one variable, and each level's population total."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,10 @@ class Response:
 
     def pull(self, influence: Floats) -> Floats:
         """What estimating this model adds, where the weights behind `influence` are proportional to its probability."""
-        slope = ((1 - self.fit.mean)[:, None] * influence[self.eligible]).T @ self.x
-        added = np.zeros_like(influence)
-        scores = self.fit_weights * (self.responded - self.fit.mean)
-        added[self.eligible] = (slope @ self.fit.bread @ self.x.T * scores).T
-        return added
+        within = influence if self.eligible.all() else influence[self.eligible]
+        slope = (self.x.T * (1 - self.fit.mean)) @ within
+        scores = self.fit.scores(self.x, self.responded, self.fit_weights)
+        return spread_rows(replace(scores, mix=scores.mix @ slope).by_row(), self.eligible)
 
 
 def inverse_probability(
@@ -74,8 +76,9 @@ def inverse_probability(
     cap = np.quantile(factor[counted], trim) if trim and counted.any() else np.inf
 
     def pull(influence: Floats) -> Floats:
-        free = influence * (factor <= cap)[:, None]
-        return influence - response.pull(free) + (numerator.pull(free) if numerator else 0)
+        free = influence * (factor <= cap)[:, None] if trim else influence
+        pulled = influence - response.pull(free)
+        return pulled + numerator.pull(free) if numerator else pulled
 
     return Weights(weights * np.minimum(factor, cap), pull)
 
@@ -88,12 +91,13 @@ def cell_weighting(weights: Floats, cells: Codes, responded: Mask) -> Weights:
     in_kept = np.divide(weights, kept[cells], out=np.zeros(len(cells)), where=responded & (total * kept > 0)[cells])
 
     def pull(influence: Floats) -> Floats:
-        return np.asarray(influence + group_sums(influence, cells, count)[cells] * (in_total - in_kept)[:, None])
+        cell_totals = of_groups(group_sums(influence, cells, count), cells)
+        return np.asarray(influence + cell_totals * (in_total - in_kept)[:, None])
 
     return Weights(in_kept * total[cells], pull)
 
 
-def rake(adjusted: Weights, margins: list[tuple[Codes, Floats]]) -> Weights:
+def rake(adjusted: Weights, margins: Sequence[Margin]) -> Weights:
     """Iterative proportional fitting to each margin's totals (Deming and Stephan 1940); one margin post-stratifies."""
     values = adjusted.values.copy()
     for _ in range(RAKING_SWEEPS):
@@ -111,8 +115,17 @@ def rake(adjusted: Weights, margins: list[tuple[Codes, Floats]]) -> Weights:
         raise AnalysisFailure(f"Raking did not converge in {RAKING_SWEEPS} sweeps: the totals cannot all be met.")
 
     def pull(influence: Floats) -> Floats:
-        x = np.vstack([levels == np.arange(len(totals))[:, None] for levels, totals in margins]).astype(np.float64)
-        slopes = np.linalg.pinv(x * values @ x.T, rtol=1e-12, hermitian=True) @ (x @ influence)
-        return adjusted.pull(influence - (slopes.T @ x * values).T)
+        return adjusted.pull(influence - _explained_by_margins(influence, values, margins))
 
     return Weights(values, pull)
+
+
+def _explained_by_margins(influence: Floats, weights: Floats, margins: Sequence[Margin]) -> Floats:
+    """weights times the weighted regression of influence / weights on the margins' indicators, from cross-tables."""
+    sized = [(levels, len(totals)) for levels, totals in margins]
+    crossed = np.block([[np.bincount(a * n + b, weights, m * n).reshape(m, n) for b, n in sized] for a, m in sized])
+    sums = np.vstack([group_sums(influence, levels, count) for levels, count in sized])
+    slopes = np.linalg.pinv(crossed, rtol=1e-12, hermitian=True) @ sums
+    by_margin = np.split(slopes, np.cumsum([count for _, count in sized])[:-1])
+    fitted = sum(of_groups(part, levels) for part, (levels, _) in zip(by_margin, sized, strict=True))
+    return np.asarray(fitted * weights[:, None])

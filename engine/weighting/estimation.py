@@ -20,6 +20,7 @@ from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.spec_schema.problems import AnalysisFailure, Problem
 
 _UNEVEN = 0.25
+"""An adjustment that leaves less than this share of the effective sample size earns a warning."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ def calibration_gaps(task: Task[Any], pool: Pool) -> Iterator[Problem]:
 def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     """Calibrate if asked, fit, and describe. The task's options are `WeightingOptions`."""
     study, model, pool = task.study, task.model, adjustment.pool
-    adjust = _finished(task, pool, adjustment.adjust)
-    population = _finished(task, pool, adjustment.unstabilised) if adjustment.unstabilised else None
+    adjust = _calibrated(task, pool, adjustment.adjust)
+    population = _calibrated(task, pool, adjustment.unstabilised) if adjustment.unstabilised else None
     findings = model.summarise(_estimate(task, pool, adjust, population), task.confidence)
     if task.estimates_only:
         return Result(0, findings)
@@ -62,10 +63,11 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     if adjustment.predictors:
         standing_for_all = population(study.design.weights).values if population else final
         blocks.append(balance_table(study, pool, standing_for_all, adjustment.predictors))
-    uneven = (
-        f"The adjustment leaves {after.effective_size / before.effective_size:.0%} of the effective sample size: "
-        "a few records carry much of the weight."
-    )
+    warnings = list(adjustment.warnings)
+    if (left := after.effective_size / before.effective_size) < _UNEVEN:
+        warnings.append(
+            f"The adjustment leaves {left:.0%} of the effective sample size: a few records carry much of the weight."
+        )
     return Result(
         int(used.sum()),
         findings,
@@ -73,13 +75,13 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
         _methods(task, adjustment, int(used.sum())),
         adjustment.references,
         blocks,
-        [*adjustment.warnings, *[uneven] * (after.effective_size < _UNEVEN * before.effective_size)],
+        warnings,
         details={**adjustment.details, "variables_used": adjustment.predictors, "weights": after},
         weights=np.where(used, final, 0),
     )
 
 
-def _finished(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
+def _calibrated(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
     """The adjustment with calibration added, done once for the sampling weights, and frozen if `variance` is fixed."""
     margins = []
     grand_total = max((math.fsum(totals.values()) for totals in task.options.calibrate.values()), default=0)
@@ -91,14 +93,14 @@ def _finished(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
         totals = np.array([given[level] for level in names])
         margins.append((levels, totals * (grand_total / totals.sum())))
 
-    def calibrated(weights: Floats) -> Weights:
+    def raked(weights: Floats) -> Weights:
         return rake(adjust(weights), margins) if margins else adjust(weights)
 
     sampling = task.study.design.weights
-    full = calibrated(sampling)
+    full = raked(sampling)
     if task.options.variance == "fixed":
         return lambda weights: Weights(full.values * (weights / sampling), lambda influence: influence)
-    return lambda weights: full if weights is sampling else calibrated(weights)
+    return lambda weights: full if weights is sampling else raked(weights)
 
 
 def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust | None) -> Inference:

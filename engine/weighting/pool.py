@@ -16,6 +16,7 @@ from prespec.spec_schema.problems import AnalysisFailure, Problem
 from prespec.spec_schema.terms import TermList
 
 _UNASKED = 0.2
+"""Below this share of the domain's response rate, the rows outside it were probably never asked."""
 
 
 @dataclass(frozen=True)

@@ -27,11 +27,8 @@ def data_problems(task: Task[IpwOptions]) -> Iterator[Problem]:
     if options.incomplete_predictors == "fail":
         hint = "Remove it, use multiple imputation, or leave such rows out with incomplete_predictors: drop."
         candidates = options.select and options.select.candidates
-        for key, terms in {
-            "predictors": options.predictors,
-            "stabilize": options.stabilize,
-            "select": candidates,
-        }.items():
+        used = {"predictors": options.predictors, "stabilize": options.stabilize, "select": candidates}
+        for key, terms in used.items():
             yield from gap_problems(task, pool.eligible, terms.variables if terms else (), hint, key)
     yield from calibration_gaps(task, pool)
 
