@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,9 +19,12 @@ log = logging.getLogger("prespec")
 START_SECONDS = 1.0
 """About what a process takes to start. None is started for less work than this."""
 UNITS_AHEAD = 4
-"""How many finished units a process may have waiting to be read, so that memory does not grow with their number."""
+"""How many finished units, or bundles, a process may have waiting to be read: memory must not grow with the work."""
+BUNDLE_SECONDS = 0.1
+"""Quick units go to a process in bundles of about this much work, since each message must wait for the interpreter."""
 
 _TICK_SECONDS = 0.1
+_PICKLING_ATTEMPTS = 3
 
 
 @dataclass
@@ -29,6 +33,11 @@ class Crew:
 
     workers: list["Worker"] = field(default_factory=list)
     engaged: bool = False
+
+    @property
+    def processes(self) -> int:
+        """With this one."""
+        return 1 + len(self.workers)
 
     def dismiss(self) -> None:
         leaving, self.workers = self.workers, []
@@ -42,13 +51,14 @@ class Batch:
     So a process that is killed costs time only, and an error is raised here, in its turn, as in a run on one core.
     """
 
-    def __init__(self, job: Callable[[Any], Any], units: Sequence[Any], crew: Crew, processes: int | None) -> None:
-        self._job, self._units, self._crew, self._processes = job, units, crew, processes
+    def __init__(self, job: Callable[[Any], Any], units: Sequence[Any], crew: Crew, limit: int | None) -> None:
+        self._job, self._units, self._crew, self._limit = job, units, crew, limit
         self._waiting = list(range(len(units)))
         self._done: dict[int, tuple[Any, Exception | None]] = {}
         self._wanted = 0
-        self._pace: float | None = None
-        """The seconds that the reader's latest unit took."""
+        self._paces: deque[float] = deque(maxlen=50)
+        """The seconds that each of the reader's latest units took."""
+        self._bundle = 1
         self._trials: dict[int, float] = {}
         """When each process began its first unit, for which it may have libraries to load."""
         self._over = threading.Event()
@@ -71,10 +81,11 @@ class Batch:
         while (index := self._readers_unit()) is not None:
             start = monotonic()
             try:
-                self._deliver(index, self._job(self._units[index]))
+                self._done[index] = self._job(self._units[index]), None
             except Exception as error:
-                self._deliver(index, None, error)
-            self._pace = monotonic() - start
+                self._done[index] = None, error
+            self._paces.append(max(monotonic() - start, 1e-4))
+            self._bundle = max(1, int(BUNDLE_SECONDS * len(self._paces) / sum(self._paces)))
         with self._changed:
             value, failure = self._done.pop(self._wanted)
             self._wanted += 1
@@ -89,31 +100,29 @@ class Batch:
             while self._wanted not in self._done:
                 if self._has_unit():
                     return heappop(self._waiting)
-                if monotonic() > self._trials.get(self._wanted, inf) + 2 * (self._pace or inf):
+                if self._paces and monotonic() > self._trials.get(self._wanted, inf) + 2 * self._paces[-1]:
                     return self._wanted
                 self._changed.wait(_TICK_SECONDS)
         return None
 
-    def _workers_unit(self) -> int | None:
+    def _workers_units(self, most: int) -> list[int]:
+        """Fewer as the end nears, so that all processes finish together. None are left once the batch is over."""
         with self._changed:
             self._changed.wait_for(lambda: self._over.is_set() or self._has_unit())
-            return None if self._over.is_set() else heappop(self._waiting)
+            count = max(1, min(most, len(self._waiting) // (2 * self._crew.processes)))
+            return [] if self._over.is_set() else [heappop(self._waiting) for _ in range(count)]
 
     def _has_unit(self) -> bool:
         """Whether the earliest unit that nobody has is near enough to the reader."""
-        return bool(self._waiting) and self._waiting[0] < self._wanted + UNITS_AHEAD * (1 + len(self._crew.workers))
-
-    def _deliver(self, index: int, value: Any, error: Exception | None = None) -> None:
-        with self._changed:
-            self._done[index] = value, error
-            self._changed.notify_all()
+        reach = UNITS_AHEAD * self._bundle * self._crew.processes
+        return bool(self._waiting) and self._waiting[0] < self._wanted + reach
 
     def _recruit(self) -> None:
         """Start processes once the units that are left promise to outlast their start."""
         start = monotonic()
         while not self._over.wait(_TICK_SECONDS):
             elapsed = monotonic() - start
-            pace = self._pace or (elapsed if elapsed > START_SECONDS / 2 else 0)
+            pace = self._paces[-1] if self._paces else elapsed * (elapsed > START_SECONDS / 2)
             if pace * len(self._waiting) > START_SECONDS:
                 with _survived("No process could be started"):
                     self._hire()
@@ -124,7 +133,7 @@ class Batch:
 
         from prespec.engine.worker import Worker
 
-        vacancies = (self._processes or cpu_count()) - 1 - len(self._crew.workers)
+        vacancies = (self._limit or cpu_count()) - self._crew.processes
         with self._changed:
             count = 0 if self._over.is_set() else min(vacancies, len(self._waiting))
             hired = [Worker() for _ in range(count)]
@@ -132,30 +141,38 @@ class Batch:
         self._enlist(hired)
 
     def _enlist(self, workers: Sequence["Worker"]) -> None:
-        if not workers:
-            return
-        import cloudpickle
-
-        with _survived("The work cannot be sent to another process"):
-            job = cloudpickle.dumps(self._job)
+        if workers and (job := _pickled(self._job)):
             for worker in workers:
                 threading.Thread(target=self._feed, args=(worker, [job]), daemon=True).start()
 
     def _feed(self, worker: "Worker", parcel: list[bytes]) -> None:
         """The job is taken out of its parcel, so that this copy of the data is freed once it is sent."""
-        index = None
+        held: list[int] = []
         with _survived("A worker process stopped"), worker.turn:
             worker.take(parcel.pop())
-            if (index := self._workers_unit()) is not None:
-                self._trials[index] = monotonic()
-            while index is not None:
-                self._deliver(index, worker.compute(self._units[index]))
-                index = self._workers_unit()
+            held = self._workers_units(1)
+            self._trials |= dict.fromkeys(held, monotonic())
+            while held:
+                values = worker.compute([self._units[index] for index in held])
+                with self._changed:
+                    self._done |= {index: (value, None) for index, value in zip(held, values, strict=True)}
+                    self._changed.notify_all()
+                held = self._workers_units(self._bundle)
             worker.drop_job()
-        if index is not None:
-            with self._changed:
+        with self._changed:
+            for index in held:
                 heappush(self._waiting, index)
-                self._changed.notify_all()
+            self._changed.notify_all()
+
+
+def _pickled(job: Callable[[Any], Any]) -> bytes | None:
+    """An attempt fails by chance if the reader, which is at work meanwhile, adds to a cache within the job."""
+    import cloudpickle
+
+    for _ in range(_PICKLING_ATTEMPTS):
+        with _survived("The work could not be sent to another process"):
+            return bytes(cloudpickle.dumps(job))
+    return None
 
 
 @contextmanager

@@ -33,9 +33,9 @@ class Worker:
         self._line.send_bytes(job)
         self._line.recv_bytes()
 
-    def compute(self, unit: Any) -> Any:
-        self._line.send_bytes(cloudpickle.dumps([unit]))
-        return self._line.recv()
+    def compute(self, units: list[Any]) -> list[Any]:
+        self._line.send_bytes(cloudpickle.dumps(units))
+        return list(self._line.recv())
 
     def drop_job(self) -> None:
         self._line.send([])
@@ -57,7 +57,7 @@ def _serve(line: Connection, parent: int) -> None:
 def _work(line: Connection, job: Callable[[Any], Any]) -> None:
     line.send_bytes(b"ready")
     while units := line.recv():
-        line.send_bytes(cloudpickle.dumps(job(*units)))
+        line.send_bytes(cloudpickle.dumps([job(unit) for unit in units]))
 
 
 def _leave_with(parent: int) -> None:

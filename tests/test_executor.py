@@ -13,6 +13,7 @@ import units_of_work as work
 from prespec.engine import processes
 from prespec.engine.executor import Executor, executor_for
 from prespec.engine.threads import ONE_THREAD
+from prespec.engine.worker import Worker
 from prespec.spec_schema.problems import AnalysisFailure, Refusal
 
 SQUARES = [unit**2 for unit in range(30)]
@@ -30,13 +31,22 @@ def test_short_work_starts_no_process(tmp_path):
     assert not shared.path.exists()
 
 
-def test_results_keep_their_order_and_workers_wait_for_a_slow_reader(tmp_path, eager):
+def test_results_keep_their_order_and_workers_wait_for_a_slow_reader(tmp_path, eager, monkeypatch):
+    monkeypatch.setattr(processes, "BUNDLE_SECONDS", 0)
     results = Executor(2).map(work.square_in_company, tmp_path, range(30), "")
     first = next(results)
     time.sleep(0.3)
     assert len(list(tmp_path.glob("*.here"))) == 2
     assert len(list(tmp_path.glob("*.started"))) <= 1 + 2 * processes.UNITS_AHEAD
     assert [first, *results] == SQUARES
+
+
+def test_quick_units_are_shared_in_bundles(tmp_path, eager, monkeypatch):
+    bundles, compute = [], Worker.compute
+    monkeypatch.setattr(Worker, "compute", lambda worker, units: bundles.append(len(units)) or compute(worker, units))
+    monkeypatch.setattr(processes, "BUNDLE_SECONDS", 10)
+    assert list(Executor(2).map(work.slow_square_in_company, tmp_path, range(60), "")) == [n**2 for n in range(60)]
+    assert bundles[0] == 1 < max(bundles)
 
 
 def test_the_earliest_error_is_raised_in_its_turn(tmp_path, eager):

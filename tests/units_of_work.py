@@ -25,6 +25,11 @@ def square_in_company(folder, unit):
     return unit**2
 
 
+def slow_square_in_company(folder, unit):
+    meet(folder)
+    return slow_square(None, unit)
+
+
 def fail_from_three(folder, unit):
     meet(folder)
     if unit >= 3:
