@@ -96,7 +96,7 @@ def test_an_amendment_needs_a_reason_and_keeps_the_earlier_version(tmp_path):
         ({"variables/age/missing": [99]}, "In the variable 'age', 'missing' was added", ["weighted"]),
         ({"variables/arm/reference": "active"}, "'reference' changed from control to active.", EVERY),
         ({"variables/age/label": "age in years"}, "In the variable 'age', 'label' was added", []),
-        ({"seed": 2}, "The plan's seed changed from 1 to 2.", EVERY),
+        ({"seed": 2}, "The plan's seed changed from 1 to 2.", []),
         ({"design/weights": "age"}, "The plan's design was added: {weights: age", EVERY),
         ({"report/confidence": 0.9}, "'confidence' changed from 0.95 to 0.9.", EVERY),
         ({"report/authors": "A. Name"}, "In the report settings, 'authors' was added", []),
@@ -109,6 +109,31 @@ def test_a_change_is_put_in_words_and_marks_what_it_reaches(tmp_path, changes, t
     (deviation,) = prespec.diff(write_plan(tmp_path, edited(changes)))
     assert text in deviation["text"]
     assert deviation["post_hoc"] == post_hoc
+
+
+def test_a_new_seed_marks_the_analyses_that_rest_on_random_draws(tmp_path):
+    plan = edited(
+        {
+            "variables/pattern": {"type": "categorical", "supplied_by": "classes", "column": "class"},
+            "analyses/classes": {"method": "lca", "items": ["p", "q", "r"]},
+            "analyses/weighted/predictors": "pattern",
+            "analyses/imputed": {"method": "mi", "model": "score"},
+        }
+    )
+    prespec.lock(write_plan(tmp_path, plan))
+    (deviation,) = prespec.diff(write_plan(tmp_path, plan | {"seed": 2}))
+    assert deviation["post_hoc"] == ["weighted", "classes", "imputed"]
+
+
+def test_a_method_that_claims_not_to_use_the_seed_does_not():
+    analyses = {
+        "filled": {"method": "fill", "model": "score", "values": {"score": 0}},
+        "cells": {"method": "nrcw", "model": "score", "select": {"method": "tree", "candidates": "age + arm"}},
+        "likelihood": {"method": "fiml", "model": "score", "auxiliary": "age"},
+    }
+    plan = edited({"analyses": PLAN["analyses"] | analyses})
+    first, second = (prespec.run(plan | {"seed": seed}, trial()) for seed in (1, 2))
+    assert not first.failures and first.analyses == second.analyses
 
 
 def test_missing_codes_and_marks_are_shown_as_the_plan_spells_them(tmp_path):

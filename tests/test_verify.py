@@ -145,6 +145,13 @@ def test_a_new_rule_or_field_that_changes_no_number_is_within_tolerance(study, m
     assert list(finding_differences(old, new)) == []
 
 
+def test_other_software_may_lift_a_post_hoc_mark_but_not_add_one(study):
+    plain, marked = read_json(study / "out/results.json"), read_json(study / "out/results.json")
+    marked["analyses"]["complete"]["post_hoc"] = True
+    assert list(finding_differences(marked, plain)) == []
+    assert [one.at for one in finding_differences(plain, marked)] == [("analyses", "complete", "post_hoc")]
+
+
 def test_the_refit_catches_a_fault_that_running_again_repeats(tmp_path, monkeypatch):
     nudge_fits(monkeypatch, 1.001)
     prespec.run(write_plan(tmp_path, PLAN, trial()), out=tmp_path / "out")

@@ -12,7 +12,7 @@ RELATIVE, ABSOLUTE = 1e-6, 1e-9
 MONTE_CARLO_ERRORS = 4
 """How many standard errors of their difference two estimates from other random draws may lie apart."""
 
-_FINDINGS = ("status", "rows_used", "post_hoc", "estimates", "margins", "tests")
+_FINDINGS = ("status", "rows_used", "estimates", "margins", "tests")
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,18 @@ def finding_differences(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Di
         old, new, at = was["analyses"].get(name), now["analyses"].get(name), ("analyses", name)
         if old is None or new is None:
             yield Difference(at, old and old["status"], new and new["status"])
-        elif errors := new["details"].get("monte_carlo_error"):
-            yield from _beyond_chance(old, new, errors, at)
-        else:
-            for key in _FINDINGS:
-                yield from beyond_rounding(old.get(key), _shaped_like(old.get(key), new[key]), (*at, key))
-            details = beyond_rounding(old["details"], new["details"], (*at, "details"))
-            yield from (difference for difference in details if _are_numbers(difference.was, difference.now))
+            continue
+        if not old.get("post_hoc"):  # other software may have marked it where there was no need
+            yield from beyond_rounding(old.get("post_hoc"), new["post_hoc"], (*at, "post_hoc"))
+        errors = new["details"].get("monte_carlo_error")
+        yield from _beyond_chance(old, new, errors, at) if errors else _in_fixed_findings(old, new, at)
+
+
+def _in_fixed_findings(old: dict[str, Any], new: dict[str, Any], at: Location) -> Iterator[Difference]:
+    for key in _FINDINGS:
+        yield from beyond_rounding(old.get(key), _shaped_like(old.get(key), new[key]), (*at, key))
+    details = beyond_rounding(old["details"], new["details"], (*at, "details"))
+    yield from (difference for difference in details if _are_numbers(difference.was, difference.now))
 
 
 def _shaped_like(old: Any, new: Any) -> Any:
@@ -71,8 +76,7 @@ def _beyond_chance(
     old: dict[str, Any], new: dict[str, Any], errors: dict[str, Any], at: Location
 ) -> Iterator[Difference]:
     """Each estimate is judged by its Monte Carlo error; a standard error, whose own is smaller, by the same."""
-    for key in ("status", "post_hoc"):
-        yield from beyond_rounding(old.get(key), new[key], (*at, key))
+    yield from beyond_rounding(old.get("status"), new["status"], (*at, "status"))
     rows = [{row["term"]: row for row in side["estimates"]} for side in (old, new)]
     for term in {**rows[0], **rows[1]}:
         allowed = MONTE_CARLO_ERRORS * math.sqrt(2) * (errors.get(term) or 0)

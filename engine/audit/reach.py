@@ -25,6 +25,9 @@ class Reach:
         """The analyses whose numbers or standing may differ after a change at these keys."""
         if _is_presentation(at):
             return []
+        if at == ("seed",):
+            random = {("analyses", name) for name in self.checked.requests if self.checked.method(name).uses_seed}
+            return [name for name, entries in self._foundations.items() if entries & random]
         if at[0] in ("variables", "models", "analyses"):
             return [name for name, entries in self._foundations.items() if at[:2] in entries]
         return list(self.checked.requests)
