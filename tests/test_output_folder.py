@@ -193,7 +193,7 @@ def test_a_new_folder_does_not_exist_until_it_is_whole(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(OSError, match="No space"):
-        publish(tmp_path / "out", {**OLD, "late.csv": watching()}, "hashes")
+        publish(tmp_path / "out", {**OLD, "late.csv": watching}, "hashes")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -6,6 +6,7 @@ import pytest
 from support import plan_of
 
 import prespec
+from prespec.engine.audit.refit import refits
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.stats.weighting import Weights
 from prespec.plugins.ipw import adjustment as ipw
@@ -69,10 +70,20 @@ def refits_of(folder, formula, analyses=ANALYSES, **options):
     ],
 )
 def test_it_agrees_with_every_kind_of_weighting(tmp_path, formula, family, model):
-    refits = refits_of(tmp_path, formula, family=family, model=model)
-    assert {name: refit.gap for name, refit in refits.items() if not refit.agrees} == {}
-    assert refits.keys() == ANALYSES.keys()
-    assert [name for name, refit in refits.items() if not refit.weights_rebuilt] == ["merged", "chosen"]
+    found = refits_of(tmp_path, formula, family=family, model=model)
+    assert {name: refit.gap for name, refit in found.items() if not refit.agrees} == {}
+    assert found.keys() == ANALYSES.keys()
+    assert [name for name, refit in found.items() if not refit.weights_rebuilt] == ["merged", "chosen"]
+
+
+@pytest.mark.parametrize("family", ["linear", "logistic", "poisson"])
+@pytest.mark.parametrize("value", [0.0, 50.0, 1e300])
+def test_it_finds_an_estimate_that_is_far_from_its_own(family, value):
+    plan = plan_of({"event": "binary", "x": "continuous"}, "event ~ x", {"method": "cc"}, family=family)
+    results = prespec.run(plan, sample())
+    (entry,) = results.analyses.values()
+    entry["estimates"][1]["estimate"] = value
+    assert [refit.agrees for refit in refits(results._run, {"analyses": results.analyses})] == [False]
 
 
 def test_it_finds_columns_under_the_wrong_names(tmp_path, monkeypatch):

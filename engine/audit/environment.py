@@ -1,31 +1,34 @@
 """The software that a run used, and the requirements that rebuild it."""
 
 import hashlib
+import os
 import platform
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.metadata import PackageNotFoundError, distribution
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-from threadpoolctl import threadpool_info
+from threadpoolctl import get_cached_controller
 
 from prespec.engine.registry import Registry
 
 _OWN_PACKAGES = ("prespec", "prespec.spec_schema", "prespec.engine", "prespec.plugins", "prespec.templates")
+_REQUIREMENT = re.compile(r"""^Requires-Dist: *([\w.-]+) *(?:\[(.*?)\])?(?:.*extra *== *["'](.+?)["'])?""", re.M)
+"""A line of a package's metadata: the name that it requires, that one's extras, and the extra that it belongs to."""
 
 
 def software(registry: Registry) -> dict[str, Any]:
     """Nothing here names the computer or its user. The processor is the kind that linear algebra is tuned to."""
     shelves = (registry.methods, registry.families, registry.imputers)
     plugins = {f"{shelf.kind} {name}": shelf.origins[name] for shelf in shelves for name in shelf}
+    pools = get_cached_controller().info()
     return {
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
-        "processor": ", ".join(sorted({kind for pool in threadpool_info() if (kind := pool.get("architecture"))})),
+        "processor": ", ".join(sorted({kind for pool in pools if (kind := pool.get("architecture"))})),
         "packages": _versions(frozenset(["prespec", *(origin.split()[0] for origin in plugins.values())])),
         "plugins": plugins,
         "code": _code_hash(),
@@ -35,32 +38,46 @@ def software(registry: Registry) -> dict[str, Any]:
 @cache
 def _code_hash() -> str:
     """Tells two copies of prespec apart that bear one version number, such as a release and an edited checkout."""
-    roots = [Path(root) for name in _OWN_PACKAGES for root in import_module(name).__path__]
-    files = {path for root in roots for path in root.rglob("*") if path.suffix in (".py", ".j2", ".css")}
+    files = {
+        Path(folder, name)
+        for package in _OWN_PACKAGES
+        for root in import_module(package).__path__
+        for folder, _, names in os.walk(root)
+        for name in names
+        if name.endswith((".py", ".j2", ".css"))
+    }
     return hashlib.sha256(b"".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
 
 
 @cache
-def _versions(roots: Iterable[str]) -> dict[str, str]:
-    """The installed version of these distributions and of all that they require."""
+def _versions(roots: frozenset[str]) -> dict[str, str]:
+    """The version of these distributions, and of all that they require on any platform and that is installed."""
     versions: dict[str, str] = {}
-    pending, seen = [(canonicalize_name(name), "") for name in roots], set()
+    pending, seen = {(_normalised(name), "") for name in roots}, set()
     while pending:
-        if (wanted := pending.pop()) in seen:
-            continue
-        seen.add(wanted)
+        seen.add(wanted := pending.pop())
         name, extra = wanted
-        try:
-            metadata = distribution(name).metadata
-        except PackageNotFoundError:
-            continue
-        versions[name] = metadata["Version"]
-        for line in metadata.get_all("Requires-Dist", []):
-            if extra or "extra ==" not in line:
-                needed = Requirement(line)
-                if not needed.marker or needed.marker.evaluate({"extra": extra}):
-                    pending += [(canonicalize_name(needed.name), part) for part in ("", *needed.extras)]
+        header = _header(name)
+        if version := re.search(r"^Version: *(\S+)", header, re.M):
+            versions[name] = version[1]
+            pending |= set(_required(header, extra)) - seen
     return dict(sorted(versions.items()))
+
+
+def _header(name: str) -> str:
+    """A distribution's metadata as text, since parsing it all would take longer than a small analysis does."""
+    texts = (found.read_text("METADATA") or found.read_text("PKG-INFO") for found in distributions(name=name))
+    return (next(texts, None) or "").partition("\n\n")[0]
+
+
+def _required(header: str, extra: str) -> Iterator[tuple[str, str]]:
+    for name, extras, belongs_to in _REQUIREMENT.findall(header):
+        if _normalised(belongs_to) == extra:
+            yield from ((_normalised(name), _normalised(part)) for part in ("", *extras.split(",")))
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.strip()).lower()
 
 
 def requirements(used: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -102,15 +103,11 @@ def require_evidence(folder: Path) -> None:
 def republish(folder: Path, rendered: Files) -> None:
     """Put newly rendered reports in place of the old. Evidence that has been altered does not get a fresh hash."""
     require_evidence(folder)
-    kept = {name: _Chunks(folder / name) for name in read_listing(folder, LISTING) if _is_evidence(name)}
+    kept = {name: partial(_chunks_of, folder / name) for name in read_listing(folder, LISTING) if _is_evidence(name)}
     note = b"The report is not the run's own: `prespec report` rendered it again from results.json.\n"
     publish(folder, {**kept, **rendered, RENDERED_AGAIN: note}, LISTING)
 
 
-@dataclass(frozen=True)
-class _Chunks:
-    path: Path
-
-    def __iter__(self) -> Iterator[bytes]:
-        with self.path.open("rb") as file:
-            yield from iter(lambda: file.read(1 << 20), b"")
+def _chunks_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")

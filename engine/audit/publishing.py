@@ -10,7 +10,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -18,8 +18,8 @@ from tempfile import TemporaryFile
 
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
-Content = bytes | Iterable[bytes]
-"""An iterable must give its chunks afresh each time."""
+Content = bytes | Callable[[], Iterable[bytes]]
+"""A file that is too large to hold is a function that gives its chunks."""
 Files = Mapping[str, Content]
 """By relative name, with forward slashes."""
 
@@ -134,16 +134,20 @@ def _write_all(folder: Path, files: Files, listing: str) -> None:
 
 
 def _write(path: Path, content: Content) -> str:
+    """Gives the hash of what was written."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
     with path.open("xb") as file:
-        file.writelines(_chunks(content))
+        for chunk in _chunks(content):
+            file.write(chunk)
+            digest.update(chunk)
         file.flush()
         os.fsync(file.fileno())
-    return file_hash(path)
+    return digest.hexdigest()
 
 
 def _chunks(content: Content) -> Iterable[bytes]:
-    return [content] if isinstance(content, bytes) else content
+    return [content] if isinstance(content, bytes) else content()
 
 
 def _swap(folder: Path, incoming: list[str], listing: str) -> None:

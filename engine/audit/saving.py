@@ -1,18 +1,17 @@
 """Turn a run into the files of its output folder."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from prespec.engine.audit import folder as layout
 from prespec.engine.audit.data_files import DataEntry, frame_entry
 from prespec.engine.audit.environment import requirements, software
 from prespec.engine.audit.formats import json_bytes
 from prespec.engine.audit.plan_text import resolved_text, written_text
-from prespec.engine.audit.publishing import Files, content_hash, publish
+from prespec.engine.audit.publishing import Content, Files, content_hash, publish
 from prespec.engine.pipeline import Run
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.report.outputs import output_files
@@ -29,7 +28,8 @@ def save_run(run: Run, folder: Path) -> None:
     plan = layout.PlanEntry(checked.source.name, content_hash(written), standing.frozen.fingerprint)
     data, used = _data_entries(run, folder), software(checked.registry)
     origin = layout.Provenance(layout.RUN_FORMAT, plan, data, checked.plan.seed, run.settings, used, standing.frozen)
-    reports = output_files(run.full_record, asdict(origin))
+    provenance = asdict(origin)
+    reports = output_files(run.full_record, provenance)
     run.log.note("Writing the output.")
     files = {
         layout.RESULTS: json_bytes(run.full_record),
@@ -38,7 +38,7 @@ def save_run(run: Run, folder: Path) -> None:
         layout.WRITTEN_PLAN: written,
         **restatements(checked, origin),
         **({layout.LOCK: standing.lock.as_bytes()} if standing.lock else {}),
-        layout.PROVENANCE: json_bytes(asdict(origin)),
+        layout.PROVENANCE: json_bytes(provenance),
         layout.LOG: "".join(f"{line}\n" for line in run.log.lines).encode("utf-8"),
     }
     publish(folder, files, layout.LISTING)
@@ -63,21 +63,17 @@ def exports(run: Run) -> Files:
     """A draft's or a rehearsal's tables say so in their names. Names that differ only in letter case are numbered."""
     rehearsal = run.settings.rehearsal()
     prefix = "draft-" * run.settings.quick + (f"{rehearsal['kind']}-" if rehearsal else "")
-    files: dict[str, _Export] = {}
+    files: dict[str, Content] = {}
     for analysis, outcome in run.outcomes.items():
         for name, chunks in outcome.exports.items() if isinstance(outcome, Result) else ():
             stem = f"exports/{prefix}{analysis}-{name}"
             is_taken = f"{stem}.csv".casefold() in map(str.casefold, files)
-            files[f"{stem}-{len(files) + 1}.csv" if is_taken else f"{stem}.csv"] = _Export(chunks)
+            files[f"{stem}-{len(files) + 1}.csv" if is_taken else f"{stem}.csv"] = partial(_as_csv, chunks)
     return files
 
 
-@dataclass(frozen=True)
-class _Export:
-    chunks: Callable[[], Iterable["pd.DataFrame"]]
-
-    def __iter__(self) -> Iterator[bytes]:
-        for index, chunk in enumerate(self.chunks()):
-            header = [str(name) for name in chunk.columns]
-            content = csv_bytes(header, np.where(chunk.isna(), np.array(None), chunk.to_numpy(dtype=object)).tolist())
-            yield content[len(csv_bytes(header, ())) :] if index else content
+def _as_csv(frames: Callable[[], Iterable["pd.DataFrame"]]) -> Iterator[bytes]:
+    for index, frame in enumerate(frames()):
+        header = [str(name) for name in frame.columns]
+        content = csv_bytes(header, frame.to_numpy(dtype=object, na_value=None).tolist())
+        yield content[len(csv_bytes(header, ())) :] if index else content

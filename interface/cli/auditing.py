@@ -83,6 +83,8 @@ def _account(found: "Verification") -> Iterator[str]:
         outcome = "agrees" if refit.agrees else "disagrees"
         gap = f"largest relative gap {refit.gap:.0e}{'' if refit.weights_rebuilt else '; weights taken as given'}"
         yield f"Refit of '{refit.analysis}' with statsmodels: {outcome} ({gap})."
+    if found.refits:
+        yield "    A refit starts from the columns as prespec read them, so it does not check the reading of the data."
 
 
 def validate_install(out: OutFolder = Path("qualification"), workers: Workers = None) -> None:

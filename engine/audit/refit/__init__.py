@@ -1,4 +1,7 @@
-"""Double programming: choose the rows, code the terms and weight them a second time, and fit with statsmodels."""
+"""Double programming: choose the rows, code the terms and weight them a second time, and fit with statsmodels.
+
+The decoded columns, and the values of expressions and splines, are the first program's: a fault in them is not found.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -7,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from prespec.engine.audit.refit_matrix import named_columns, span_of
-from prespec.engine.audit.refit_weights import rebuilt_weights
+from prespec.engine.audit.refit.fitting import coefficients, orthogonaliser
+from prespec.engine.audit.refit.matrix import named_columns, stacked
+from prespec.engine.audit.refit.weights import rebuilt_weights
 from prespec.engine.audit.resolution import find
 from prespec.engine.pipeline import Run
 from prespec.engine.result import Result
@@ -35,14 +39,14 @@ def refits(run: Run, stored: dict[str, Any]) -> Iterator[Refit]:
     """The stored estimates against statsmodels', for each analysis that is one weighted fit of a GLM."""
     for name, outcome in run.outcomes.items():
         task = Task(run.standing.checked.requests[name], run.bench)
-        reported = dict(_coefficients(find(stored, ("analyses", name, "estimates"))))
+        reported = dict(_reported(find(stored, ("analyses", name, "estimates"))))
         if isinstance(outcome, Result) and outcome.weights is not None and task.request.family.link and reported:
             with warnings.catch_warnings(action="ignore"):
                 refit = _refit(task, reported, outcome.weights)
             yield refit
 
 
-def _coefficients(rows: Any) -> Iterator[tuple[str, tuple[float, float]]]:
+def _reported(rows: Any) -> Iterator[tuple[str, tuple[float, float]]]:
     """Each term's estimate and standard error, from a file that may have been edited out of shape."""
     for row in rows if isinstance(rows, list) else ():
         match row:
@@ -57,23 +61,14 @@ def _refit(task: Task[Any], reported: dict[str, tuple[float, float]], own_weight
         for expression, default in ((spec.domain, 1.0), (spec.formula.outcome, np.nan), (spec.offset, 0.0))
     )
     columns = named_columns(study, spec.formula.terms, domain != 0)
-    complete = (domain == 1) & np.isfinite([y, offset, *columns.values()]).all(axis=0)
+    complete = (domain == 1) & np.all([np.isfinite(values) for values in (y, offset, *columns.values())], axis=0)
     rebuilt = rebuilt_weights(task, domain, complete)
     weights = own_weights if rebuilt is None else rebuilt
-    rows, gap = complete & (weights != 0), np.inf
-    if reported.keys() <= columns.keys() and len(reported) >= span_of(columns, rows).shape[1]:
-        x = np.column_stack([columns[term][rows] for term in reported])
-        fitted = _fit(str(task.request.family.link), x, y[rows], offset[rows], weights[rows])
-        estimates, errors = np.transpose(list(reported.values()))
-        gap = float(np.max(np.abs(estimates - fitted) / np.maximum(np.abs(fitted), errors).clip(AGREEMENT)))
-    return Refit(task.request.name, gap, rebuilt is not None)
-
-
-def _fit(link: str, x: Floats, y: Floats, offset: Floats, weights: Floats) -> Floats:
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    family = {"identity": families.Gaussian, "logit": families.Binomial, "log": families.Poisson}[link]()
-    scale = np.abs(x).max(axis=0).clip(np.finfo(float).tiny)
-    model = GLM(y, x / scale, family, offset=offset, var_weights=weights / weights.mean())
-    return np.asarray(model.fit(tol=1e-11, tol_criterion="params", maxiter=50).params / scale)
+    rows = complete & (weights != 0)
+    rank = orthogonaliser(stacked(columns.values(), rows)).shape[1]
+    if not reported.keys() <= columns.keys() or len(reported) < rank:
+        return Refit(task.request.name, np.inf, rebuilt is not None)
+    x, (estimates, errors) = stacked(map(columns.__getitem__, reported), rows), np.transpose(list(reported.values()))
+    fitted = coefficients(str(task.request.family.link), x, y[rows], weights[rows], estimates, offset[rows])
+    gaps = np.abs(estimates - fitted) / np.maximum(np.abs(fitted), errors).clip(AGREEMENT)
+    return Refit(task.request.name, float(np.where(np.isnan(gaps), np.inf, gaps).max()), rebuilt is not None)

@@ -1,6 +1,7 @@
-"""Double programming, first part: a model matrix from the plan's terms, without the engine's rules for contrasts."""
+"""A model matrix from the plan's terms, without the engine's rules for contrasts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -20,16 +21,12 @@ def named_columns(study: Study, terms: TermList, knot_rows: Mask) -> dict[str, F
     for term in terms:
         for combination in product(*(parts[factor] for factor in term.factors)):
             names, values = zip(*combination, strict=True)
-            columns[":".join(names)] = np.prod(values, axis=0)
+            columns[":".join(names)] = reduce(np.multiply, values)
     return columns
 
 
-def span_of(columns: dict[str, Floats], rows: Mask) -> Floats:
-    """An orthonormal basis for the columns, over these rows."""
-    from scipy.linalg import orth
-
-    x = np.column_stack([values[rows] for values in columns.values() if values[rows].any()])
-    return np.asarray(orth(x / np.abs(x).max(axis=0)))
+def stacked(columns: Iterable[Floats], rows: Mask) -> Floats:
+    return np.array([values[rows] for values in columns]).T
 
 
 def _factor_columns(study: Study, factor: Node, knot_rows: Mask) -> Iterator[tuple[str, Floats]]:

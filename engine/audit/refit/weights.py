@@ -1,11 +1,12 @@
-"""Double programming, second part: the weights of `cc`, `ipw` and `nrcw`, from their definitions in the manual."""
+"""The weights of `cc`, `ipw` and `nrcw`, from their definitions in the manual."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from prespec.engine.audit.refit_matrix import named_columns, span_of
+from prespec.engine.audit.refit.fitting import coefficients
+from prespec.engine.audit.refit.matrix import named_columns, stacked
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.task import Task
 from prespec.spec_schema.terms import TermList
@@ -40,15 +41,11 @@ def _inverse_probability(task: Task[Any], eligible: Mask, responded: Mask) -> Fl
 
 
 def _probability(task: Task[Any], terms: TermList, eligible: Mask, responded: Mask) -> Floats:
-    """It stops by the deviance, which settles even where a whole group responded and a coefficient does not."""
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    x = span_of(named_columns(task.study, terms, eligible), eligible)
+    x = stacked(named_columns(task.study, terms, eligible).values(), eligible)
     counts = task.study.design.weights[eligible] if task.options.use_weights else np.ones(len(x))
-    model = GLM(responded[eligible].astype(float), x, Binomial(), var_weights=counts / counts.mean())
+    slopes = coefficients("logit", x, responded[eligible].astype(float), counts, np.zeros(x.shape[1]))
     probability = np.ones(len(eligible))
-    probability[eligible] = model.fit(tol=1e-13 * len(x), maxiter=50).mu
+    probability[eligible] = 1 / (1 + np.exp(-x @ slopes))
     return probability
 
 
