@@ -1,5 +1,6 @@
 """Declarative data: variables drawn in sequence from regressions, in nested groups, and then made missing."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -173,7 +174,7 @@ class Generator(Section):
         """Whether the rows come from a file."""
         return False
 
-    @property
+    @cached_property
     def names(self) -> dict[str, Variable]:
         """All that an expression may name."""
         levels = {name: group.levels for name, group in self.groups.items()}

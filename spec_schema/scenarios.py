@@ -90,7 +90,10 @@ def _patches(files: Sequence[YamlSource], axis: str, name: str) -> list[dict[str
         part: Any = file.content
         for key in ("scenarios", axis, name):
             part = part.get(key) if isinstance(part, dict) else part
-        found = [*found, part] if isinstance(part, dict) else found if part is None else []
+        if isinstance(part, dict):
+            found.append(part)
+        elif part is not None:  # this file removed the setting, or its axis
+            found.clear()
     return found
 
 

@@ -53,6 +53,11 @@ def test_levels_get_their_shares(keys):
     assert data.y.value_counts(normalize=True)[LEVELS].tolist() == pytest.approx([0.7, 0.2, 0.1], abs=0.008)
 
 
+def test_shares_that_cannot_be_reached_are_refused():
+    with pytest.raises(prespec.Refusal, match="No intercepts were found"):
+        drawn({"type": "categorical", "levels": LEVELS, "logits": {"mid": "100000 * x"}, "shares": [7, 2, 1]}, 200)
+
+
 @pytest.mark.parametrize(
     ("keys", "law"),
     [

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from prespec.engine.simulation.replicates import Outcome
 from prespec.spec_schema.problems import Problem, Refusal
 
@@ -43,6 +41,8 @@ def journal(folder: Path | None) -> Iterator[tuple[Finished, Note]]:
 
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
     try:
         lock = FileLock(folder / ".prespec" / "simulating").acquire(blocking=False)
     except Timeout:

@@ -46,7 +46,7 @@ def check_study(source: YamlSource, folder: Path, replicates: int | None = None)
     return scenarios
 
 
-def codebook_entry(variable: Variable) -> dict[str, Any]:
+def _codebook_entry(variable: Variable) -> dict[str, Any]:
     """A variable as a plan would declare it, without its regression."""
     keys = set(Variable.model_fields) - _ABOUT_THE_FILE - (set() if variable.applies_if else {"otherwise"})
     return variable.model_dump(mode="json", include=keys, exclude_defaults=True)
@@ -58,36 +58,39 @@ def _scenario(name: str, layers: Layers, folder: Path) -> Scenario:
     if unknown := [key for key in content if key not in known]:
         raise Refusal(*(Problem(f"'{key}' is not a key here.", did_you_mean(key, known), (key,)) for key in unknown))
     spec = read_generator({key: content[key] for key in content if key not in PLAN_KEYS}, Simulation)
-    if problems := list(_source_problems(spec)):
+    if problems := [*_variable_problems(spec), *_sampling_problems(spec)]:
         raise Refusal(*problems)
     plan = {"design": spec.sampled_design} | {key: content[key] for key in PLAN_KEYS if key in content}
-    plan["variables"] = {name: codebook_entry(variable) for name, variable in spec.names.items()}
+    plan["variables"] = {name: _codebook_entry(variable) for name, variable in spec.names.items()}
     checked = check_plan(YamlSource("", "", plan, {}), folder)
     if problems := [*_analysis_problems(checked), *_model_problems(spec, checked), *_design_problems(spec, checked)]:
         raise Refusal(*problems)
     return Scenario(name, spec, checked, layers)
 
 
-def _source_problems(spec: Simulation) -> Iterator[Problem]:
+def _variable_problems(spec: Simulation) -> Iterator[Problem]:
     for name, variable in spec.variables.items():
         if variable.supplied_by:
             yield Problem("A study cannot use supplied variables.", "Draw it instead.", ("variables", name))
         if spec.data and variable.per:
             hint = "Give the variable group 'effects' instead."
             yield Problem("'per' goes only with a generated population.", hint, ("variables", name, "per"))
-    depth = 0
+
+
+def _sampling_problems(spec: Simulation) -> Iterator[Problem]:
+    depth_before = 0
     for index, stage in enumerate(spec.sampling):
-        at = ("sampling", index)
-        if stage.units and stage.units not in spec.groups:
-            yield Problem(
-                f"'{stage.units}' is not declared under 'groups'.", did_you_mean(stage.units, spec.groups), at
-            )
-        elif depth >= (depth := spec.depth(stage.units or "")):
-            yield Problem("A stage must sample units within those of the stage before.", "Reorder the stages.", at)
+        at, units = ("sampling", index), stage.units or ""
         if stage.pooled and index == 0:
             yield Problem("The first stage has nothing to pool over.", "Remove 'pooled'.", at)
-        if stage.units and stage.units in spec.groups and spec.groups[stage.units].levels:
+        if units and units not in spec.groups:
+            yield Problem(f"'{units}' is not declared under 'groups'.", did_you_mean(units, spec.groups), at)
+            continue
+        if spec.depth(units) <= depth_before:
+            yield Problem("A stage must sample units within those of the stage before.", "Reorder the stages.", at)
+        if units and spec.groups[units].levels:
             yield Problem("Groups with 'levels' can be strata, but not units.", "Give them a 'count'.", at)
+        depth_before = spec.depth(units)
 
 
 def _analysis_problems(checked: CheckedPlan) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.generator import Chance, DrawnVariable
 from prespec.spec_schema.problems import Location, Problem, Refusal
 
-_REDRAWS = 2_000
+_REDRAWS = _SCALINGS = 2_000
 _LARGEST_COUNT = 1e12
 
 
@@ -119,9 +119,22 @@ class Regressions:
         """Multinomial logit. Each level has group effects of its own."""
         predictors = np.array([self._predictor(variable.logits.get(name), variable) for name in variable.level_names])
         if variable.shares:
-            predictors += self._solved(lambda: _level_intercepts(predictors, np.array(variable.shares)))[:, None]
+            predictors += self._solved(lambda: self._level_intercepts(predictors, np.array(variable.shares)))[:, None]
         below = np.cumsum(softmax(predictors, axis=0), axis=0)[:-1]
         return np.asarray((below <= self.rng.random(predictors.shape[1])).sum(axis=0), dtype=np.float64)
+
+    def _level_intercepts(self, predictors: Floats, shares: Floats) -> Floats:
+        """Iterative scaling, until every level has its share."""
+        wanted, intercepts = np.log(shares / shares.sum()), -predictors.mean(axis=1)
+        for _ in range(_SCALINGS):
+            step = wanted - np.log(softmax(predictors + intercepts[:, None], axis=0).mean(axis=1).clip(1e-300))
+            intercepts += step
+            if np.abs(step).max() < 1e-8:
+                break
+        if np.abs(step).max() > 1e-3:
+            hint = "The 'logits' leave almost nothing to chance: make them smaller, or remove 'shares'."
+            raise Refusal(Problem("No intercepts were found that give the levels these shares.", hint, self.at))
+        return np.asarray(intercepts)
 
 
 def solve_intercept(predictor: Floats, share: float) -> float:
@@ -137,14 +150,3 @@ def solve_intercept(predictor: Floats, share: float) -> float:
         step = intercept - excess / max(np.mean(probability * (1 - probability)), 1e-300)
         intercept = step if low < step < high else (low + high) / 2
     return float(intercept)
-
-
-def _level_intercepts(predictors: Floats, shares: Floats) -> Floats:
-    """Iterative scaling, until every level has its share."""
-    wanted, intercepts = np.log(shares / shares.sum()), -predictors.mean(axis=1)
-    for _ in range(2_000):
-        step = wanted - np.log(softmax(predictors + intercepts[:, None], axis=0).mean(axis=1))
-        intercepts += step
-        if np.abs(step).max() < 1e-8:
-            break
-    return np.asarray(intercepts)

@@ -89,7 +89,11 @@ def _prepare(scenario: Scenario, worlds: Worlds, truths: Truths) -> _Prepared:
     except Refusal as refusal:
         raise scenario.layers.refusal(*refusal.problems) from None
     used = software(checked.registry)
-    versions = [sorted(set(used["plugins"].values())), [used["packages"][name] for name in DECIDE_RESULTS]]
+    versions = [
+        used["code"],
+        sorted(set(used["plugins"].values())),
+        [used["packages"][name] for name in DECIDE_RESULTS],
+    ]
     setting = [world.fingerprint, plan.design, plan.report.confidence, versions]
     keys = {
         name: digest(setting, name, request.spec.model_dump(), request.options.model_dump())
