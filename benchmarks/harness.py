@@ -25,8 +25,11 @@ _SLOW = 3
 """Seconds of work beside which R's warming up is negligible, so that it is timed once."""
 _BATCH = 0.5
 """Work that is too quick to time well is repeated for about this many seconds, and its mean time counts."""
+_PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 _RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"], "1"
+)
 # A child inherits its parent's peak memory, so commands are started from a small process.
 _LAUNCHER = """
 import os, sys, time
@@ -111,7 +114,7 @@ def python(prepare: Callable[..., Callable[[], Any]], *arguments: Any, repeats: 
 
     The quickest of `repeats` calls counts. `peer` names a peer's distribution, to be run by $PEER_PYTHON.
     """
-    interpreter = os.environ.get("PEER_PYTHON", sys.executable) if peer else sys.executable
+    interpreter = _PEER_PYTHON if peer else sys.executable
     job = [inspect.getfile(prepare), prepare.__name__, arguments, repeats, peer or "prespec"]
     whole = command(interpreter, __file__, json.dumps(job, default=str))
     return replace(whole, **json.loads(whole.value))
@@ -136,8 +139,12 @@ def r_script(code: str, repeats: int = 2) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "peer.R")
         script.write_text(f'cat("\\n", format(suppressMessages({{ {code} }}), digits = 12))', encoding="utf-8")
-        quickest = _quickest([command(_RSCRIPT, script) for _ in range(repeats)])
-    return replace(quickest, value=[float(number) for number in quickest.value.split()])
+        return _printing_numbers(repeats, _RSCRIPT, script)
+
+
+def python_script(code: str, repeats: int = 2) -> Timing:
+    """The same for a Python peer. Its value is the numbers on the last line that `code` prints."""
+    return _printing_numbers(repeats, _PEER_PYTHON, "-c", code)
 
 
 def agree(ours: Any, theirs: Any, within: float, scale: Any = 1.0, unit: str = "") -> str:
@@ -148,6 +155,11 @@ def agree(ours: Any, theirs: Any, within: float, scale: Any = 1.0, unit: str = "
     if not gap <= within:
         raise AssertionError(f"The answers differ by {gap:.3g} {unit}: {ours} against {theirs}")
     return f"{gap:.1g} {unit}".strip()
+
+
+def _printing_numbers(repeats: int, *arguments: str | Path) -> Timing:
+    quickest = _quickest([command(*arguments) for _ in range(repeats)])
+    return replace(quickest, value=[float(number) for number in quickest.value.split()])
 
 
 def _quickest(runs: list[Timing]) -> Timing:
