@@ -18,7 +18,7 @@ from prespec.engine.executor import Executor
 from prespec.engine.fallbacks import branches
 from prespec.engine.loading import Data, load_table
 from prespec.engine.planning import CheckedPlan, placed_in
-from prespec.engine.record import build_record, described
+from prespec.engine.record.building import build_record, described
 from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.runner import Outcome, chosen_analyses, log, run_analyses, with_fallbacks
 from prespec.engine.task import Workbench

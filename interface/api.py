@@ -72,7 +72,7 @@ def validate(plan: PlanLike, data: DataLike = None, *, with_data: bool = True) -
         plan_templates(checked)
         if not with_data:
             return {name: found for name in checked.requests if (found := verdict_of(checked, name))}
-        from prespec.engine.record import verdict_on_data
+        from prespec.engine.record.verdicts import verdict_on_data
         from prespec.engine.runner import check_analyses
 
         bench = workbench(checked, data, list(checked.requests))
