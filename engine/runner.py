@@ -39,16 +39,20 @@ def check_analyses(checked: CheckedPlan, bench: Workbench, names: Iterable[str])
     """Refuse what the methods can see to be wrong with the data, before any time is spent."""
     problems: list[Problem] = []
     for name in names:
-        if any(map(bench.study.awaits, suppliers_of(checked.requests[name]))):
-            continue  # it is checked once its supplier has run
-        try:
-            problems += checked.method(name).check_data(Task(checked.requests[name], bench))
-        except Refusal as refusal:
-            problems += refusal.problems
-        except AnalysisFailure:
-            continue  # it will fail again, and be reported, when it is run
+        request = checked.requests[name]
+        if not any(map(bench.study.awaits, suppliers_of(request))):  # or it is checked once its supplier has run
+            problems += data_problems(checked.method(name), Task(request, bench))
     if problems:
         raise Refusal(*problems)
+
+
+def data_problems(method: Method[Any], task: Task[Any]) -> Sequence[Problem]:
+    try:
+        return list(method.check_data(task))
+    except Refusal as refusal:
+        return refusal.problems
+    except AnalysisFailure:
+        return ()  # it will fail again, and be reported, when it is run
 
 
 def with_fallbacks(checked: CheckedPlan, names: Sequence[str]) -> list[str]:
