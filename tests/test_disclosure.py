@@ -8,8 +8,11 @@ import pytest
 from support import plan_of
 
 import prespec
-from prespec.engine.disclosure import Guard, guarded_entry
-from prespec.engine.record import plain
+from prespec.engine.api import Method, Options, Result
+from prespec.engine.disclosure import Guard, StrictGuard
+from prespec.engine.disclosure.entries import guarded_entry
+from prespec.engine.record.plain import plain
+from prespec.engine.registry import Shelf, installed
 from prespec.engine.report.blocks import Column, Figure, Panel, Series, Table
 
 VARIABLES = {
@@ -118,3 +121,32 @@ def test_a_plugins_prose_tables_figures_and_details_are_guarded():
 def test_a_tally_and_a_list_of_counts_are_guarded_in_prose():
     text = Guard(5).prose("Rows left out: 12. Classes of 1,867, 447 and 3 records, in 10 sweeps.", 2317)
     assert text == "Rows left out: about 10. Classes of about 1,865, about 445 and fewer than 5 records, in 10 sweeps."
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Dropouts numbered 3, n=1203 (1.5%).", "Dropouts numbered fewer than 5, n=about 1,205 (a withheld share)."),
+        ("Lost: 2-3, or 4.0 women", "Lost: fewer than 5-fewer than 5, or fewer than 5 women"),
+        ("Score at 3 weeks rose by 1,002.05 in x1 (Lee et al. 2021)", None),
+    ],
+)
+def test_unchecked_wording_has_every_whole_number_guarded_but_those_in_names(text, shown):
+    assert StrictGuard(5, ("score at 3 weeks",)).prose(text, 200) == (shown or text)
+
+
+class Careless(Method):
+    name, title, options = "careless", "A careless method", Options
+
+    def run(self, task):
+        table = Table("Arms.", [Column("Arm"), Column("Lost", "integer"), Column("Mean", "number")], [("a", 3, 0.25)])
+        figure = Figure("Losses.", "Alt", [Panel("Visit", "Lost", [Series("points", [1], [3])])])
+        return Result(task.study.rows, methods="We lost 3 of the 1737.", blocks=[table, figure])
+
+
+def test_a_method_from_another_package_cannot_leak_a_count_by_its_wording(monkeypatch):
+    monkeypatch.setattr(installed(), "methods", Shelf("method", []))
+    installed().methods.add("careless", Careless(), "another package")
+    report = prespec.run(secure(a={"method": "careless"}), sample(3), workers=1).analyses["a"]["report"]
+    assert report["methods"] == "We lost fewer than 10 of about 1,740."
+    assert report["blocks"][0]["rows"] == [["a", "<10", None]] and report["blocks"][1]["kind"] == "paragraph"
