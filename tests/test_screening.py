@@ -27,7 +27,7 @@ def study_of(data, kind="continuous", **sections):
 
 
 def screened(study, link="identity", terms="u + v + b + g", rows=None, mode="add"):
-    target = Target("y", link, study.recipe(TermList.parse(terms)).matrix(study.columns), list(PREDICTORS))
+    target = Target("y", link, study.recipe(TermList.parse(terms)).matrix(study.columns).T, list(PREDICTORS))
     return screen(study, [target], mode, np.ones(study.rows, dtype=bool) if rows is None else rows)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from prespec.engine.imputation.diagnostics import figures, precision_table
 from prespec.engine.imputation.export import completed_tables
-from prespec.engine.imputation.logic import gates_told_by_answers
 from prespec.engine.imputation.options import variables_drawn_on
 from prespec.engine.imputation.prose import models_in_words, references
 from prespec.engine.imputation.runs import Run
@@ -163,12 +162,6 @@ def _warnings(imputation: Imputation, run: Run) -> Iterator[str]:
         if name not in imputation.task.options.imputers:
             remedy = "It was imputed by matching instead, and delta was added to the matched values."
         yield f"The distribution of {codebook.label(name)} is skewed, or crowds the end of its range. {remedy}"
-    for name in gates_told_by_answers(imputation.scope):
-        yield (
-            f"Some rows lack {codebook.label(name)} but answer a question behind it, and were imputed "
-            "to agree. If those "
-            "who left both blank mostly had nothing to answer, too many of them are imputed as having had."
-        )
     yield from event_warnings(imputation, run.events)
     if run.sweeps > (asked := imputation.task.options.iterations):
         yield (

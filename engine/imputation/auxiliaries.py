@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from prespec.engine.imputation.scope import incomplete_ancestry
+from prespec.engine.imputation.scope import donor_rows, incomplete_ancestry
 from prespec.engine.selection import Selection, select_terms
 from prespec.engine.stats.arrays import Mask
 from prespec.engine.task import Task
@@ -22,8 +22,7 @@ def select_auxiliaries(task: Task[Any], rows: Mask) -> dict[str, Selection]:
             TermList.of(term for term in terms if name not in ancestry(variables, term.variables))
             for terms in (known, select.candidates)
         )
-        y = study.columns[name]
-        donors = rows & ~np.isnan(y) & ~study.not_applicable.get(name, np.False_)
+        y, donors = study.columns[name], donor_rows(study, rows, name)
         if variables[name].derive or not candidates or not donors.any():
             continue
         if variables[name].type == "categorical":

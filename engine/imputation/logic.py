@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns
 from prespec.engine.data.evaluate import Evaluator
+from prespec.engine.data.study import Study
 from prespec.engine.imputation.scope import Scope
-from prespec.engine.stats.arrays import Floats, Mask
+from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed
 from prespec.spec_schema.dependencies import ancestry
 from prespec.spec_schema.syntax import Name, Node, names_in
+
+GATE_KNOWN, BLANK, AMBIGUOUS, SHOWS_SHUT, SHOWS_OPEN = range(5)
+"""What remains of a question in a row, as evidence on its gate."""
 
 
 def answer_key(codebook: Codebook, name: str) -> str:
@@ -19,24 +24,28 @@ def answer_key(codebook: Codebook, name: str) -> str:
     return f"answer({name})" if name in codebook.rules else name
 
 
-def _gate_key(name: str) -> str:
-    return f"gate({name})"
+def _remains_key(name: str) -> str:
+    return f"remains({name})"
 
 
-def logic_columns(scope: Scope) -> dict[str, Floats]:
-    """For each gated question: its answers, and the state that they show its gate to be in (1, 0 or NaN).
+def logic_columns(study: Study) -> dict[str, Floats]:
+    """For each gated question: its answers, and their evidence on its gate.
 
-    An answer other than `otherwise` opens the gate. A not-applicable code shuts it, unless the data also hold such
-    codes behind an open gate.
+    An answer other than `otherwise` shows that the gate was open. A not-applicable code shows that it was shut, unless
+    the data also hold such codes behind an open gate. So does `otherwise` itself, in a row with no other answer.
     """
-    study, columns = scope.study, dict[str, Floats]()
-    for name, rule in study.codebook.rules.items():
-        if rule.gate and not rule.derive:
-            values, skipped = study.columns[name], study.not_applicable[name]
-            state = np.where(np.isnan(values) | (values == rule.otherwise), np.nan, 1.0)
-            if not (skipped & (rule.gate(study.columns) == 1)).any():
-                state[skipped] = 0
-            columns |= {answer_key(study.codebook, name): values, _gate_key(name): state}
+    rules, columns = study.codebook.rules, dict[str, Floats]()
+    gates = {name: rule.gate(study.columns) for name, rule in rules.items() if rule.gate and not rule.derive}
+    plain = {name: study.columns[name] == rules[name].otherwise for name in gates}
+    answered = {name: np.isnan(gates[name]) & ~np.isnan(study.columns[name]) & ~plain[name] for name in gates}
+    any_answer = np.any(list(answered.values()), axis=0)
+    for name, gate in gates.items():
+        coded, shut = study.not_applicable[name], np.zeros(study.rows, dtype=bool)
+        for rows, telling in ((coded, coded), (plain[name], plain[name] & ~any_answer)):
+            shut |= telling & ~(rows & (gate == 1)).any()
+        cases = [~np.isnan(gate), answered[name], shut, plain[name]]
+        remains = np.select(cases, [GATE_KNOWN, SHOWS_OPEN, SHOWS_SHUT, AMBIGUOUS], float(BLANK))
+        columns |= {answer_key(study.codebook, name): study.columns[name], _remains_key(name): remains}
     return columns
 
 
@@ -48,8 +57,8 @@ class Logic:
     name: str
     followers: tuple[str, ...]
     """The incomplete variables that change with it."""
-    questions: tuple[str, ...]
-    """The gated questions whose gates change with it."""
+    gates: dict[str, Evaluator]
+    """Those that change with it, by question."""
     expressions: tuple[Evaluator, ...]
     """Those of the models that change with it, and must keep a value in the domain."""
     domain: Callable[[Columns], Floats]
@@ -60,43 +69,51 @@ class Logic:
     ) -> "Logic | None":
         """None if nothing follows."""
         codebook = scope.study.codebook
-        dependants = codebook.dependants([name])
+        dependants = {other: codebook.rules[other] for other in codebook.dependants([name])}
         followers = tuple(other for other in dependants if other in scope.filled)
-        questions = tuple(other for other in dependants if not codebook.variables[other].derive)
+        gates = {other: rule.gate for other, rule in dependants.items() if rule.gate and not rule.derive}
         expressions = tuple(
             codebook.compile(factor)
             for factor in factors
             if not isinstance(factor, Name) and name in ancestry(codebook.variables, names_in(factor))
         )
-        needed = followers or questions or expressions or name in codebook.rules
-        return cls(codebook, name, followers, questions, expressions, domain) if needed else None
+        needed = followers or gates or expressions or name in codebook.rules
+        return cls(codebook, name, followers, gates, expressions, domain) if needed else None
 
     def __call__(self, columns: Columns, answers: Floats) -> tuple[dict[str, Floats], Mask]:
+        fresh, possible = self._refreshed(columns, answers)
+        values = {name: fresh[name] for name in (self.name, *self.followers)}
+        return {answer_key(self.codebook, self.name): answers} | values, possible
+
+    def remains(self, columns: Columns) -> list[Codes]:
+        """For each distinct gate, the most telling of its questions' remains."""
+        by_gate: dict[str, Codes] = {}
+        for question in self.gates:
+            key = str(self.codebook.variables[question].applies_if)
+            by_gate[key] = np.maximum(by_gate.get(key, GATE_KNOWN), columns[_remains_key(question)].astype(np.intp))
+        return list(by_gate.values())
+
+    def states(self, columns: Columns, answers: Floats) -> tuple[Codes, Mask]:
+        """A code for which gates were known anyway and which these answers open, and where they are possible."""
+        fresh, possible = self._refreshed(columns, answers)
+        states = (
+            np.where(columns[_remains_key(question)] == GATE_KNOWN, 2, gate(fresh) == 1)
+            for question, gate in self.gates.items()
+        )
+        return reduce(crossed, states), possible
+
+    def _refreshed(self, columns: Columns, answers: Floats) -> tuple[Columns, Mask]:
         codebook = self.codebook
-        behind = {other: columns[answer_key(codebook, other)] for other in self.questions}
+        behind = {question: columns[answer_key(codebook, question)] for question in self.gates}
         fresh = codebook.refresh(columns, {self.name: answers, **behind})
         possible = np.ones(len(answers), dtype=bool)
-        for other in self.questions:
-            gate = codebook.rules[other].gate
-            assert gate
-            possible &= gate(fresh) != 1 - columns[_gate_key(other)]
+        for question, gate in self.gates.items():
+            remains, state = columns[_remains_key(question)], gate(fresh)
+            possible &= ~(((remains == SHOWS_OPEN) & (state == 0)) | ((remains == SHOWS_SHUT) & (state == 1)))
         for other in self.followers:
             values, rule = fresh[other], codebook.rules[other]
             low, high = codebook.variables[other].range or (-np.inf, np.inf)
             possible &= (np.isfinite(values) & (low <= values) & (values <= high)) | (values == rule.otherwise)
         for expression in self.expressions:
             possible &= np.isfinite(expression(fresh)) | (self.domain(fresh) == 0)
-        return {answer_key(codebook, self.name): answers} | {
-            key: fresh[key] for key in (self.name, *self.followers)
-        }, possible
-
-
-def gates_told_by_answers(scope: Scope) -> list[str]:
-    """The imputed gates that some row lacks although it answered a question behind them."""
-    codebook, columns = scope.study.codebook, logic_columns(scope)
-
-    def is_told(name: str) -> bool:
-        keys = filter(columns.__contains__, map(_gate_key, codebook.dependants([name])))
-        return any(((columns[key] == 1) & scope.missing(name)).any() for key in keys)
-
-    return list(filter(is_told, scope.imputers))
+        return fresh, possible

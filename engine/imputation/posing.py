@@ -10,9 +10,10 @@ import numpy as np
 
 from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
-from prespec.engine.imputation.logic import Logic, answer_key, logic_columns
+from prespec.engine.imputation.gates import GateFitter
+from prespec.engine.imputation.logic import BLANK, Logic, answer_key, logic_columns
 from prespec.engine.imputation.predictors import Predictors
-from prespec.engine.imputation.scope import models_a_count
+from prespec.engine.imputation.scope import gate_of
 from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target, pattern_order
 from prespec.engine.stats.imputation.table import Plain
@@ -43,8 +44,8 @@ class Poser:
             str(outcome), [str(outcome)], partial(_as_column, task.model.outcome), "response", outcome.variables
         )
         """The block of the analysis model's outcome."""
+        self.columns = Overlay(task.study.columns, predictors.columns | logic_columns(task.study))
         self.targets = [self._target(name) for name in self.scope.imputers]
-        self.columns = Overlay(task.study.columns, predictors.columns | logic_columns(self.scope))
 
     def groups(self) -> list[Group]:
         """Those with something to impute."""
@@ -76,25 +77,27 @@ class Poser:
 
     def _target(self, name: str) -> Target:
         scope, codebook = self.scope, self.task.study.codebook
-        variable, is_outcome = codebook.variables[name], name == str(self.task.request.spec.formula.outcome)
+        variable, imputer, missing = codebook.variables[name], scope.imputers[name], scope.missing(name)
+        logic = Logic.of(scope, name, self.predictors.factors, self.task.model.domain)
+        if logic and any((remains[missing] > BLANK).any() for remains in logic.remains(self.columns)):
+            imputer = replace(imputer, start=partial(GateFitter, imputer.start, logic))
         return Target(
             name,
             answer_key(codebook, name),
-            scope.imputers[name],
+            imputer,
             scope.donors(name),
-            scope.missing(name),
+            missing,
             self.predictors.of_target(name),
             len(variable.level_names),
             _bounds(variable),
             variable.type == "count",
-            Logic.of(scope, name, self.predictors.factors, self.task.model.domain),
+            logic,
             self._outcome_model(name) if name in scope.compatible else None,
-            models_a_count(self.task) and is_outcome and name not in self.task.options.imputers,
+            name == scope.log_linear,
         )
 
     def _outcome_model(self, name: str) -> OutcomeModel:
-        """If the covariate is part of the outcome, as a baseline is of a change, the outcome's other source
-        responds."""
+        """Where the covariate is part of the outcome, as a baseline is of a change, the other source responds."""
         scope, study, model = self.scope, self.task.study, self.task.model
         response, kind, known = self.response, model.outcome_type, ~np.isnan(model.outcome(study.columns))
         if name in self.predictors.all[response].block.depends_on:
@@ -106,12 +109,7 @@ class Poser:
             kind, known = study.codebook.variables[source].type, ~np.isnan(study.columns[source])
         known &= model.domain(study.columns) != 0
         link: Link = "logit" if kind == "binary" else "log" if model.family.link == "log" else "identity"
-        gate = study.codebook.rules[name].gate if name in study.codebook.rules else None
-        asked = (
-            scope.applicable(name)
-            if gate is None
-            else scope.donors(name) | (scope.missing(name) & (gate(study.columns) == 1))
-        )
+        asked = scope.donors(name) | (scope.missing(name) & (gate_of(study.codebook, name, study.columns) == 1))
         return OutcomeModel(
             response, link, self.predictors.of_outcome(name), known, self.predictors.of_covariate(name), asked
         )

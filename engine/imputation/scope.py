@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from prespec.engine.data.codebook import Codebook
+from prespec.engine.data.columns import Columns, row_count
 from prespec.engine.data.study import Study
 from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, ImputationOptions
-from prespec.engine.stats.arrays import Mask
+from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.engine.task import Task
 from prespec.engine.weighting.pool import Pool, gap_problems
@@ -71,6 +73,8 @@ class Scope:
     """The outcome, and those of its sources that are not covariates."""
     misfits: tuple[str, ...]
     """The variables that are due to be imputed as normal, but whose range or skew would then bias the analysis."""
+    log_linear: str | None
+    """The outcome, if its default imputer must follow the analysis model's log link."""
 
     @classmethod
     def of(cls, task: Task[Any], rows: Mask, auxiliary: TermList, shifted: Collection[str]) -> "Scope":
@@ -103,21 +107,37 @@ class Scope:
                 misfits.append(name)
                 chosen = task.options.imputers.get(name, "pmm")
             imputers[name] = task.request.imputers[chosen]
-        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream, tuple(misfits))
+        log_linear = str(outcome) if _models_a_count(task) and str(outcome) not in task.options.imputers else None
+        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream, tuple(misfits), log_linear)
 
     def missing(self, name: str) -> Mask:
         return self.rows & np.isnan(self.study.columns[name])
 
-    def applicable(self, name: str) -> Mask:
-        return self.rows & ~self.study.not_applicable[name] if name in self.study.not_applicable else self.rows
-
     def donors(self, name: str) -> Mask:
-        return self.applicable(name) & ~np.isnan(self.study.columns[name])
+        return donor_rows(self.study, self.rows, name)
 
     @property
     def incomplete(self) -> Mask:
         rows: Mask = np.any([np.zeros_like(self.rows), *map(self.missing, self.imputers)], axis=0)
         return rows
+
+
+def gate_of(codebook: Codebook, name: str, columns: Columns) -> Floats:
+    """1 where the variable applies, 0 where it does not, and NaN where that is unknown."""
+    gate = codebook.rules[name].gate if name in codebook.rules else None
+    return gate(columns) if gate else np.ones(row_count(columns))
+
+
+def donor_rows(study: Study, rows: Mask, name: str) -> Mask:
+    """Those that answered. Behind an unknown gate, `otherwise` may be no answer; the others then go with it."""
+    values = study.columns[name]
+    donors: Mask = rows & ~np.isnan(values)
+    if name in study.not_applicable:
+        donors &= ~study.not_applicable[name]
+        unknown = np.isnan(gate_of(study.codebook, name, study.columns))
+        if (values[donors & unknown] == study.codebook.rules[name].otherwise).any():
+            donors &= ~unknown
+    return donors
 
 
 def incomplete_ancestry(study: Study, rows: Mask, names: Iterable[str]) -> tuple[str, ...]:
@@ -139,7 +159,7 @@ def _in_curved_terms(task: Task[Any]) -> tuple[str, ...]:
     return task.study.codebook.sources(names, gates=False)
 
 
-def models_a_count(task: Task[Any]) -> bool:
+def _models_a_count(task: Task[Any]) -> bool:
     """Whether the outcome's mean is exponential in the terms, which a linear imputation model misses."""
     return task.model.family.link == "log" and task.model.outcome_type != "binary"
 
@@ -147,14 +167,14 @@ def models_a_count(task: Task[Any]) -> bool:
 def _in_count_model(task: Task[Any], shifted: Collection[str]) -> list[str]:
     """The covariates of such a model whose imputation the plan leaves to the defaults. A shifted count cannot be."""
     codebook = task.study.codebook
-    names = codebook.sources(task.request.spec.formula.terms.variables, gates=False) if models_a_count(task) else ()
+    names = codebook.sources(task.request.spec.formula.terms.variables, gates=False) if _models_a_count(task) else ()
     free = (name for name in names if name not in task.options.imputers)
     return [name for name in free if not (name in shifted and codebook.variables[name].type == "count")]
 
 
 def _is_far_from_normal(study: Study, name: str, rows: Mask, is_transformed: bool) -> bool:
     """Its range would cut off much of a fitted normal, or it is skewed and the model uses a function of it."""
-    values = study.columns[name][rows & ~np.isnan(study.columns[name]) & ~study.not_applicable.get(name, np.False_)]
+    values = study.columns[name][donor_rows(study, rows, name)]
     if len(values) < 2 or not (sd := values.std()):
         return False
     low, high = (np.array(study.codebook.variables[name].range or (-np.inf, np.inf)) - values.mean()) / sd

@@ -1,7 +1,5 @@
 """Run the screen on the imputation models, and add what it finds to their predictors."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from prespec.engine.api.screening import ScreenMode
@@ -16,27 +14,16 @@ def screen_models(predictors: Predictors, mode: ScreenMode, by: str | None) -> S
     if mode == "off" or not scope.imputers:
         return Screening(mode)
     columns = Overlay(study.columns, predictors.columns)
-    parts = [predictor.block.compute(columns) for predictor in predictors.all]
-    for index, predictor in enumerate(predictors.all):
-        parts[index] = np.where(observed(columns, predictor.variables)[:, None], parts[index], np.nan)
-    ends = list(accumulate((part.shape[1] for part in parts), initial=0))
-    if by:
-        parts.append(study.columns[by][:, None] == np.unique(study.columns[by][scope.rows])[1:])
-    base, targets = np.vstack([part.T for part in parts]).T, []
+    blocks = [np.where(observed(columns, p.variables), p.block.compute(columns).T, np.nan) for p in predictors.all]
+    groups = [1.0 * (study.columns[by] == level) for level in np.unique(study.columns[by][scope.rows])] if by else []
+    targets = []
     for name, imputer in scope.imputers.items():
-        if imputer.link:
+        if link := "log" if name == scope.log_linear else imputer.link:
             held = predictors.of_covariate(name) if name in scope.compatible else predictors.of_target(name)
-            names = dict.fromkeys(
-                variable for index in held for variable in predictors.all[index].variables if variable != by
-            )
-            without = [
-                j
-                for index in range(len(predictors.all))
-                if index not in held
-                for j in range(ends[index], ends[index + 1])
-            ]
+            base = [column for index in held for column in blocks[index]] + groups
+            variables = dict.fromkeys(each for index in held for each in predictors.all[index].variables if each != by)
             values = np.where(scope.donors(name), study.columns[name], np.nan)
-            targets.append(Target(name, imputer.link, base, list(names), values=values, without=without))
+            targets.append(Target(name, link, base, list(variables), values=values))
     screening = screen(study, targets, mode, scope.rows)
     for name in scope.imputers:
         for term in screening.added(name):

@@ -4,6 +4,7 @@ import numpy as np
 
 from prespec.engine.data.columns import Columns
 from prespec.engine.imputation.job import Shift
+from prespec.engine.imputation.scope import gate_of
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.stats.arrays import Floats, Mask
 
@@ -16,7 +17,7 @@ class Summariser:
     def __init__(self, imputation: Imputation) -> None:
         scope, job = imputation.scope, imputation.job
         self._analysis, self._weights, self._shifts = job.analysis, job.analysis.weights, job.shifts
-        self._rules, self._variables = scope.study.codebook.rules, scope.study.codebook.variables
+        self._codebook, self._variables = scope.study.codebook, scope.study.codebook.variables
         self._missing = {name: scope.missing(name) for name in job.targets}
         self._donors = {name: scope.donors(name) for name in job.targets}
         wanted = () if imputation.task.estimates_only else job.targets
@@ -39,8 +40,8 @@ class Summariser:
 
     def _imputed(self, name: str, columns: Columns) -> Mask:
         """The rows that hold an imputed answer: an imputed gate may have shut on some."""
-        gate = self._rules[name].gate if name in self._rules else None
-        return self._missing[name] & (gate(columns) == 1) if gate else self._missing[name]
+        rows: Mask = self._missing[name] & (gate_of(self._codebook, name, columns) == 1)
+        return rows
 
     def shares(self, columns: Columns) -> dict[str, Floats]:
         return {name: self._shares(name, columns[name][self._imputed(name, columns)]) for name in self.centres}

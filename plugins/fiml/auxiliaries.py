@@ -146,10 +146,7 @@ def _screen(
 
 def _targets(chosen: Sequence[JointColumn], columns: Sequence[JointColumn], variables: Sequence[str]) -> list[Target]:
     """Each chosen column's regression on the columns of the other terms."""
-    if not (chosen and variables):
-        return []
-    base, targets = np.array([column.values for column in columns]).T, []
-    for target in chosen:
-        own = [index for index, column in enumerate(columns) if column.term == target.term]
-        targets.append(Target(target.name, "identity", base, variables, values=target.values, without=own))
-    return targets
+    return [
+        Target(one.name, "identity", [c.values for c in columns if c.term != one.term], variables, values=one.values)
+        for one in (chosen if variables else ())
+    ]

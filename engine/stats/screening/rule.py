@@ -7,7 +7,6 @@ alone gets a term in.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 from scipy.special import chdtri
@@ -17,12 +16,12 @@ from prespec.engine.stats.arrays import Codes, Floats, dense_codes, group_sums
 from prespec.engine.stats.glm import fit_glm, orthonormal_basis
 from prespec.engine.stats.inference import f_test
 from prespec.engine.stats.links import Link, variance_of
+from prespec.engine.stats.screening.candidates import EXPLAINED, Candidates, centred, orthonormal
 from prespec.engine.stats.screening.terms import FoundTerm, Predictor
 
-SHORTLIST = 12
 ROWS_PER_COLUMN = 10
 """A term is tested only if it leaves this many rows for each column that it adds, and as many again."""
-_EXPLAINED = 1e-10
+_FIT_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Sample:
     y: Floats
     link: Link
     base: Floats
+    """The model's columns without the intercept; they may be aliased."""
     columns: Columns
     clusters: Codes | None
 
@@ -42,8 +42,6 @@ class Evidence:
     statistic: float
     df: int
     p: float
-    gain: float
-    """The model-based statistic less its critical value, by which terms that pass are ranked."""
 
 
 @dataclass(frozen=True)
@@ -54,124 +52,88 @@ class _Null:
     span: Floats
     residuals: Floats
     dispersion: float
-
-
-class Candidates:
-    """Every curve and product of the predictors, with a quick approximation to their score statistics.
-
-    Centred products and curves cleared of their own line are nearly uncorrelated with the main effects, so all their
-    statistics come from two matrix products. Only the best are then tested exactly.
-    """
-
-    def __init__(self, predictors: Sequence[Predictor], columns: Columns) -> None:
-        self._predictors = predictors
-        mains = [_orthonormal(predictor.main.matrix(columns)) for predictor in predictors]
-        curves = [
-            (FoundTerm((curve,)), _orthonormal(values - main @ (main.T @ values)))
-            for predictor, main in zip(predictors, mains, strict=True)
-            for curve in predictor.curves
-            for values in [curve.matrix(columns)]
-        ]
-        self._curve_terms, self._curves = [term for term, _ in curves], [values for _, values in curves]
-        self._mains = np.vstack([main.T for main in mains])
-        self._widths = np.array([main.shape[1] for main in mains])
-        self._pairs = np.array(list(combinations(range(len(mains)), 2)), dtype=np.intp).reshape(-1, 2).T
-        squares = self._mains**2
-        self._spread = np.maximum(squares @ squares.T, 1e-300)
-
-    def __len__(self) -> int:
-        return len(self._curves) + self._pairs.shape[1]
-
-    def shortlist(self, residuals: Floats, level: float) -> list[FoundTerm]:
-        """The most promising terms, given residuals on the outcome's scale."""
-        standard = residuals / residuals.std()
-        starts, (first, second) = np.cumsum(self._widths) - self._widths, self._pairs
-        cells = ((self._mains * standard) @ self._mains.T) ** 2 / self._spread
-        products = np.add.reduceat(np.add.reduceat(cells, starts, axis=0), starts, axis=1)[first, second]
-        statistics = np.r_[[np.sum((standard @ curve) ** 2) for curve in self._curves], products]
-        df = np.r_[[curve.shape[1] for curve in self._curves], self._widths[first] * self._widths[second]]
-        ranked = np.argsort(-statistics / chdtri(df, level), kind="stable")[:SHORTLIST]
-        return [self._term(int(index)) for index in ranked]
-
-    def follow_ups(self, found: Sequence[FoundTerm]) -> list[FoundTerm]:
-        """For each product a × b already found, the products of a's curves with b, and of b's with a."""
-        curves = {predictor.main: predictor.curves for predictor in self._predictors}
-        return [
-            FoundTerm((curve, other))
-            for term in found
-            if len(term.bases) == 2
-            for basis, other in (term.bases, term.bases[::-1])
-            if other in curves
-            for curve in curves.get(basis, ())
-        ]
-
-    def _term(self, index: int) -> FoundTerm:
-        if index < len(self._curves):
-            return self._curve_terms[index]
-        return FoundTerm(tuple(self._predictors[side].main for side in self._pairs[:, index - len(self._curves)]))
+    coefficients: Floats
 
 
 def forward(sample: Sample, predictors: Sequence[Predictor], alpha: float) -> Iterator[Evidence]:
     """Yield the strongest term that passes, add it, and go on. `alpha` is shared among the candidates (Bonferroni)."""
-    candidates, base = Candidates(predictors, sample.columns), sample.base
+    candidates, rows = Candidates(predictors, sample.columns), len(sample.y)
+    base, start = _beside(np.full((rows, 1), rows**-0.5), sample.base), None
     found: list[FoundTerm] = []
-    while len(candidates) and (null := _fit(sample, base)):
+    while len(candidates) and (null := _fit(sample, base, start)):
         follow_ups = candidates.follow_ups(found)
         level = alpha / (len(candidates) + len(follow_ups))
         terms = candidates.shortlist(null.residuals * null.roots, level) + follow_ups
-        passing = [evidence for term in terms if (evidence := _test(term, sample, null, level))]
-        if not passing:
+        gains = {term: _gain(term, sample, null, level) for term in terms}
+        hopeful = sorted((term for term in terms if gains[term] >= 0), key=lambda term: -gains[term])
+        if not (strongest := next(filter(None, (_test(term, sample, null, level) for term in hopeful)), None)):
             return
-        strongest = max(passing, key=lambda evidence: evidence.gain)
         yield strongest
         found.append(strongest.term)
-        base = np.vstack([base.T, strongest.term.matrix(sample.columns).T]).T
+        base = _beside(base, strongest.term.matrix(sample.columns))
+        start = np.pad(null.coefficients, (0, base.shape[1] - len(null.coefficients)))
 
 
-def _orthonormal(values: Floats) -> Floats:
-    centred = values - values.mean(axis=0)
-    lengths, axes = np.linalg.eigh(centred.T @ centred)
-    kept = lengths > _EXPLAINED * lengths[-1]
-    return np.asarray(((axes[:, kept] / np.sqrt(lengths[kept])).T @ centred.T).T)
+def _beside(span: Floats, values: Floats) -> Floats:
+    """The orthonormal `span`, which holds the intercept, with what the values add to it."""
+    return np.vstack([span.T, orthonormal(_unexplained(span, centred(values))).T]).T
 
 
-def _fit(sample: Sample, base: Floats) -> _Null | None:
-    """None if the model leaves nothing to explain.
+def _unexplained(span: Floats, values: Floats) -> Floats:
+    rest: Floats = values - ((values.T @ span) @ span.T).T
+    rest[:, np.einsum("ij,ij->j", rest, rest) <= EXPLAINED * np.einsum("ij,ij->j", values, values)] = 0
+    return rest
+
+
+def _fit(sample: Sample, base: Floats, start: Floats | None) -> _Null | None:
+    """None if the model, whose columns are orthonormal, leaves nothing to explain.
 
     One row's worth of the overall mean is mixed into a binary or count outcome, so that the fit stays finite under
     perfect prediction; a variance below that row's worth is noise.
     """
-    rows = len(sample.y)
-    y = sample.y if sample.link == "identity" else sample.y + (sample.y.mean() - sample.y) / rows
-    fit = fit_glm(base, y, sample.link)
-    roots = np.sqrt(np.maximum(variance_of(fit.mean, sample.link), min(y.var(), 1.0) / rows))
-    residuals, spare = (y - fit.mean) / roots, rows - np.count_nonzero(~fit.aliased)
-    if spare < 2 * ROWS_PER_COLUMN or np.var(y - fit.mean) <= _EXPLAINED * np.var(y):
+    y, link, (rows, width) = sample.y, sample.link, base.shape
+    if rows - width < 2 * ROWS_PER_COLUMN:
         return None
-    span = (orthonormal_basis(base, roots**2)[0].T @ base.T * roots).T
-    return _Null(roots, span, residuals, 1.0 if sample.link == "logit" else float(residuals @ residuals / spare))
+    if link == "identity":
+        coefficients, roots, span = y @ base, np.ones(rows), base
+        mean = base @ coefficients
+    else:
+        y = y + (y.mean() - y) / rows
+        fit = fit_glm(base, y, link, start=start, tolerance=_FIT_TOLERANCE)
+        coefficients, mean = fit.coefficients, fit.mean
+        roots = np.sqrt(np.maximum(variance_of(mean, link), min(y.var(), 1.0) / rows))
+        span = orthonormal(base * roots[:, None])
+    if np.var(y - mean) <= EXPLAINED * np.var(y):
+        return None
+    residuals = (y - mean) / roots
+    dispersion = 1.0 if link == "logit" else float(residuals @ residuals / (rows - width))
+    return _Null(roots, span, residuals - span @ (residuals @ span), dispersion, coefficients)
+
+
+def _gain(term: FoundTerm, sample: Sample, null: _Null, level: float) -> float:
+    """The model-based statistic less its critical value, from cross-products alone. Terms are tried in this order."""
+    values = term.matrix(sample.columns) * null.roots[:, None]
+    along, gram = values.T @ null.span, values.T @ values
+    scales = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+    lengths, axes = np.linalg.eigh((gram - along @ along.T) * scales * scales[:, None])
+    kept = lengths > EXPLAINED
+    df, score = np.count_nonzero(kept), (null.residuals @ values * scales) @ axes[:, kept]
+    if df == 0 or len(values) - null.span.shape[1] < ROWS_PER_COLUMN * (df + 1):
+        return -np.inf
+    return float(score**2 @ (1 / lengths[kept]) / null.dispersion - chdtri(df, level))
 
 
 def _test(term: FoundTerm, sample: Sample, null: _Null, level: float) -> Evidence | None:
     """The evidence for a term, if it is significant at `level`."""
-    values = term.matrix(sample.columns) * null.roots[:, None]
-    rest = values - ((values.T @ null.span) @ null.span.T).T
-    rest[:, (rest**2).sum(axis=0) <= _EXPLAINED * (values**2).sum(axis=0)] = 0
+    rest = _unexplained(null.span, term.matrix(sample.columns) * null.roots[:, None])
     basis, aliased = orthonormal_basis(rest, np.ones(len(rest)))
-    df = basis.shape[1]
-    if df == 0 or len(rest) - null.span.shape[1] < ROWS_PER_COLUMN * (df + 1):
-        return None
-    score, critical = null.residuals @ rest @ basis, float(chdtri(df, level))
-    model_based = float(score @ score / null.dispersion)
-    if model_based < critical:
-        return None
-    rest = rest @ basis
-    rows = rest * null.residuals[:, None]
-    statistic = min(model_based, float(score @ np.linalg.pinv(rows.T @ rows, hermitian=True) @ score))
+    rest, df = (basis.T @ rest.T).T, basis.shape[1]
+    score, rows = null.residuals @ rest, rest * null.residuals[:, None]
+    statistic = min(score @ score / null.dispersion, score @ np.linalg.pinv(rows.T @ rows, hermitian=True) @ score)
     effect, effect_df = _design_effect(rest, null.residuals - rest @ score, sample.clusters)
     p = f_test(term.label, statistic / effect / df, df, effect_df).p
     kept = replace(term, aliased=tuple(np.flatnonzero(aliased).tolist()))
-    return Evidence(kept, statistic / effect, df, p, model_based - critical) if p is not None and p <= level else None
+    return Evidence(kept, float(statistic / effect), df, p) if p is not None and p <= level else None
 
 
 def _design_effect(directions: Floats, residuals: Floats, clusters: Codes | None) -> tuple[float, float]:

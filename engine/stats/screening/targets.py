@@ -28,14 +28,12 @@ class Target:
 
     name: str
     link: Link
-    base: Floats
-    """The model's columns for every row of the study; they may be missing or aliased."""
+    base: Sequence[Floats]
+    """The model's columns, each for every row of the study; they may be missing or aliased."""
     variables: Sequence[str]
     """The variables that may enter new terms."""
     values: Floats | None = field(default=None, kw_only=True)
     """The target's values, if `name` is not a variable of the study."""
-    without: Sequence[int] = field(default=(), kw_only=True)
-    """Columns of `base` that are not in this model, so that targets can share one matrix."""
 
 
 def screen(study: Study, targets: Sequence[Target], mode: ScreenMode, rows: Mask) -> Screening:
@@ -47,31 +45,26 @@ def screen(study: Study, targets: Sequence[Target], mode: ScreenMode, rows: Mask
 
 
 def _screen_target(study: Study, target: Target, rows: Mask, alpha: float) -> Screened:
-    variables = study.codebook.variables
-    y = study.columns[target.name] if target.values is None else target.values
-    present = [column for index, column in enumerate(target.base.T) if index not in target.without]
-    inputs = [*(study.columns[name] for name in target.variables), *present]
+    variables, clusters = study.codebook.variables, study.design.clusters
+    variable, y = variables.get(target.name), study.columns[target.name] if target.values is None else target.values
+    inputs = [*(study.columns[name] for name in target.variables), *target.base]
     complete, usable = _complete_rows(rows & ~np.isnan(y), inputs)
-    names = list(compress(target.variables, usable))
-    base = np.vstack([np.ones(len(y)), *compress(present, usable[len(target.variables) :])])
+    names, base = list(compress(target.variables, usable)), list(compress(target.base, usable[len(target.variables) :]))
     chosen = _thinned(np.flatnonzero(complete), y, base)
-    variable = variables.get(target.name)
-    outcomes = list(_outcomes(y[chosen], target.link, variable.type if variable else "continuous"))
+    outcomes = list(_outcomes(y[chosen], variable.type if variable else "continuous"))
     found: list[Evidence] = []
     failed = False
     for within, outcome in outcomes:
         kept = chosen[within]
-        columns, clusters = Rows(study.columns, kept), study.design.clusters
-        predictors = [made for name in names if (made := predictor_of(name, variables[name], columns[name]))]
-        known = np.vstack([base[:, kept], *(evidence.term.matrix(columns).T for evidence in found)]).T
-        sample = Sample(
-            outcome, target.link, np.asfortranarray(known), columns, clusters if clusters is None else clusters[kept]
-        )
-        try:
-            if predictors:
+        columns = Rows(study.columns, kept)
+        if predictors := [made for name in names if (made := predictor_of(name, variables[name], columns[name]))]:
+            known = [column[kept] for column in base] + [c for each in found for c in each.term.matrix(columns).T]
+            matrix = np.reshape(known, (-1, len(kept))).T
+            sample = Sample(outcome, target.link, matrix, columns, clusters if clusters is None else clusters[kept])
+            try:
                 found += islice(forward(sample, predictors, alpha / len(outcomes)), MOST_TERMS - len(found))
-        except AnalysisFailure:
-            failed = True
+            except AnalysisFailure:
+                failed = True
     label = study.codebook.label(target.name) if variable else target.name
     left_out = [study.codebook.label(name) for name in target.variables if name not in names]
     return Screened(target.name, label, len(chosen), tuple(found), tuple(left_out), failed)
@@ -88,16 +81,16 @@ def _complete_rows(rows: Mask, inputs: Sequence[Floats]) -> tuple[Mask, Mask]:
     return rows, usable
 
 
-def _thinned(rows: Codes, y: Floats, base: Floats) -> Codes:
+def _thinned(rows: Codes, y: Floats, base: Sequence[Floats]) -> Codes:
     """A systematic sample in order of the values, so that the order of the file does not matter."""
     if len(rows) <= MOST_ROWS:
         return rows
-    mixture = np.sqrt(np.arange(2, len(base) + 2)) @ base
+    mixture = sum((np.sqrt(place) * column for place, column in enumerate(base, start=3)), np.zeros(len(y)))
     order = np.lexsort((mixture[rows], y[rows]))
     return np.sort(rows[order[np.linspace(0, len(rows) - 1, MOST_ROWS).round().astype(np.intp)]])
 
 
-def _outcomes(y: Floats, link: Link, kind: str) -> Iterator[tuple[Mask, Floats]]:
+def _outcomes(y: Floats, kind: str) -> Iterator[tuple[Mask, Floats]]:
     """The regressions that a target's model implies, each as its rows and its outcome there.
 
     An ordinal is cut where it divides most evenly. Each level of a categorical is set against the commonest.

@@ -1,0 +1,82 @@
+"""Imputation of a skip-logic gate in rows whose questions behind it were not all left blank.
+
+If a gate was lost and the answers were kept, an answer shows that it was open, and so a blank suggests that it was
+shut. The gate is taken to be missing at random, and what it left behind as data: each candidate value is weighted by
+the chance of the row's remains under the gates that the value opens. Those chances are unknown. They are drawn, under
+Jeffreys's prior, by data augmentation (Tanner and Wong 1987).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import isqrt
+
+import numpy as np
+from numpy.random import Generator
+
+from prespec.engine.data.columns import Rows
+from prespec.engine.imputation.logic import Logic, answer_key
+from prespec.engine.stats.arrays import Codes, Floats, crossed
+from prespec.engine.stats.imputation.frame import Frame
+from prespec.engine.stats.imputation.imputer import Conditional, Fitter
+from prespec.engine.stats.imputation.levels import Enumerable, Levels, draw_positions
+from prespec.engine.stats.imputation.table import Selection
+
+_CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """One line a candidate, and one column a recipient."""
+
+    candidates: Floats
+    weights: Floats
+
+    def draw(self, rng: Generator, which: Selection) -> Floats:
+        chosen = draw_positions(self.weights[:, which], rng)
+        return np.take_along_axis(self.candidates[:, which], chosen[None], axis=0).ravel()
+
+
+class GateFitter:
+    """Wraps the gate's own imputer, whose draws become candidates."""
+
+    def __init__(self, start: Callable[[Frame], Fitter], logic: Logic, frame: Frame) -> None:
+        self._fitter, self._logic, self._frame = start(replace(frame, proposes=True)), logic, frame
+        self._remains: Codes = reduce(crossed, logic.remains(Rows(frame.table, frame.recipients)))
+
+    def conditional(self, rng: Generator, shift: Floats | None) -> Conditional:
+        frame, logic = self._frame, self._logic
+        own = self._fitter.conditional(rng, shift)
+        present = frame.table[answer_key(logic.codebook, logic.name)][frame.recipients]
+        if isinstance(own, Enumerable):
+            prior = own.probabilities() + 1e-200
+            levels = np.indices(prior.shape, dtype=np.float64)[0]
+            weights = self._weights(levels, prior, present.astype(np.intp), rng)
+            return Levels(weights / weights.sum(axis=0))
+        fresh = own.draw(rng, np.tile(np.arange(len(present)), _CANDIDATES))
+        candidates = np.vstack([present, fresh.reshape(_CANDIDATES, -1)])
+        first = np.zeros(len(present), dtype=np.intp)
+        return Weighted(candidates, self._weights(candidates, np.ones(candidates.shape), first, rng))
+
+    def _weights(self, candidates: Floats, prior: Floats, chosen: Codes, rng: Generator) -> Floats:
+        """`chosen` is the line that holds each recipient's present value."""
+        rng, frame, count = np.random.default_rng(rng.integers(2**63)), self._frame, len(chosen)
+        rows = Rows(frame.table, np.tile(frame.recipients, len(candidates)))
+        states, possible = self._logic.states(rows, candidates.ravel())
+        shape = states.max() + 1, self._remains.max() + 1
+        cells = states.reshape(candidates.shape) * shape[1] + self._remains
+        prior = prior * (possible.reshape(candidates.shape) + 1e-50)
+        # The chances move by about 1 / sqrt(n) a step. A proposal lacks the outcome, so it cannot move the values.
+        for _ in range(1 if frame.proposes else 5 + isqrt(count)):
+            counts = np.bincount(cells[chosen, np.arange(count)], minlength=shape[0] * shape[1])
+            chances = rng.standard_gamma(counts + 0.5).reshape(shape)
+            weights: Floats = prior * (chances / chances.sum(axis=1, keepdims=True)).take(cells)
+            chosen = draw_positions(weights, rng)
+        return weights
+
+    def remarks(self) -> list[str]:
+        remark = (
+            "Some rows lack it but not all the questions behind it. Their imputations agree with those answers, and "
+            "the other rows' allow for the questions being blank. The gate itself is taken to be missing at random."
+        )
+        return [*self._fitter.remarks(), remark]
