@@ -46,7 +46,7 @@ def describe(plan: api.PlanLike, data: api.DataLike = None, *, out: str | PathLi
     """Describe the missing data without fitting any analysis model. The plan needs no analyses."""
     checked = api.checked_plan(plan)
     from prespec.engine.planning import placed_in
-    from prespec.engine.record import description_record
+    from prespec.engine.record.building import description_record
     from prespec.engine.threads import one_thread
 
     with placed_in(checked), one_thread():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
-from support import cli, plan_of, write_plan
+from support import EXAMPLES, cli, plan_of, write_plan
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import prespec
@@ -142,10 +142,18 @@ def test_describe_needs_no_model_and_fits_none(frame, tmp_path, monkeypatch):
     assert "Missing values by variable" in bare._repr_html_()
 
 
+def test_the_description_says_that_it_leaves_out_what_an_analysis_supplies(tmp_path):
+    prespec.describe(EXAMPLES / "questionnaire/plan.yaml", out=tmp_path)
+    text = (tmp_path / "description.md").read_text(encoding="utf-8")
+    assert "takes or derives 4 variables from the data, of which 1 has missing values" in text
+    assert "supplies (way of answering and share of items missed) is not counted here" in text
+
+
 def test_describe_computes_on_one_thread(monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "prespec.engine.record.description_record", lambda *_: seen.extend(p["num_threads"] for p in threadpool_info())
+        "prespec.engine.record.building.description_record",
+        lambda *_: seen.extend(p["num_threads"] for p in threadpool_info()),
     )
     with threadpool_limits(2):
         prespec.describe(plan_of({"y": "continuous"}, "y ~ 1"), pd.DataFrame({"y": [1.0, 2.0, None]}))

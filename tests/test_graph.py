@@ -224,6 +224,6 @@ def test_validate_gives_verdicts_without_data_or_a_numeric_library(tmp_path):
     assert "'a': not established. The path y → missing(y) is open." in cli("validate", plan, "--no-data").stderr
     code = (
         "import sys, prespec; assert prespec.validate(sys.argv[1], with_data=False)['a'].open_path;"
-        "print(sorted({'numpy', 'scipy', 'pandas', 'matplotlib'} & set(sys.modules)))"
+        "print(sorted({'numpy', 'scipy', 'pandas', 'jinja2'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, plan], text=True).strip() == "[]"

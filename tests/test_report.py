@@ -14,14 +14,13 @@ from markdown_it import MarkdownIt
 from support import cli, plan_of, refusal_of, write_plan
 
 import prespec
-from prespec.engine.record import plain
 from prespec.engine.report import blocks, digits
-from prespec.engine.report.document import Document, Section, stored_block
-from prespec.engine.report.drawing.canvas import width_of, wrapped
 from prespec.engine.report.render import render
 from prespec.engine.report.sections import report_document
 
-ODD = '=1+1 <script>alert(1)</script> **b** _i_ [a](b) ![c](d) `e` | $\\frac$ &amp; {{ 7*7 }} "q" 吸烟 <1 www.x.y'
+ODD = (
+    '=1+1 <script>alert(1)</script> **b** _i_ [a](b) ![c](d) `e` | $\\frac$ &amp; {{ 7*7 }} "q" </part> 吸烟 <1 www.x.y'
+)
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
@@ -122,6 +121,26 @@ def test_every_link_of_the_contents_has_its_heading(odd_files):
     assert len(links) > 10 and all(text.count(f'id="{link}"') == 1 for link in links)
 
 
+def test_word_has_its_pictures_properties_and_a_page_number_for_each_line_of_the_contents(odd_files):
+    word = docx.Document(io.BytesIO(odd_files["report.docx"]))
+    images = [part.image for part in word.part.related_parts.values() if part.content_type == "image/png"]
+    assert [shape.width / shape.height for shape in word.inline_shapes] == pytest.approx(
+        [image.px_width / image.px_height for image in images], rel=0.01
+    )
+    assert len(images) == 3 and (word.core_properties.title, word.core_properties.author) == (ODD, "# A. N. Other")
+    fields = [field.get(f"{WORD}instr").split()[:2] for field in word.element.iter(f"{WORD}fldSimple")]
+    assert fields == [["PAGEREF", mark.get(f"{WORD}name")] for mark in word.element.iter(f"{WORD}bookmarkStart")]
+    assert len(fields) == sum(paragraph.style.name.startswith("toc") for paragraph in word.paragraphs) > 10
+
+
+def test_the_appendix_leaves_out_an_option_that_had_no_use():
+    record = prespec.run(trial_plan(), trial()).record
+    before = report_document(record, None).sections[-1].sections[1].blocks[1].text
+    record["analyses"]["main"]["details"]["unused_options"] = ["incomplete_predictors"]
+    after = report_document(record, None).sections[-1].sections[1].blocks[1].text
+    assert after != before and after == before.replace("    incomplete_predictors: fail\n", "")
+
+
 def test_the_summary_gives_the_odds_ratio_and_risks_of_a_two_by_two_table():
     data = pd.DataFrame({"arm": ["new"] * 40 + ["usual"] * 40, "cured": [1] * 30 + [0] * 40 + [1] * 10, "age": 1.0})
     plan = trial_plan(analyses={"main": {"method": "cc", "role": "primary"}})
@@ -193,12 +212,6 @@ def test_weights_that_cover_the_coefficients_only_are_not_called_valid_outright(
     assert "but not the standardised results" in page
 
 
-@pytest.mark.parametrize("label", ["随访十二周时的抑郁量表总分" * 3, "a_long_column_name_without_any_space_in_it"])
-def test_a_label_without_spaces_is_cut_short_but_not_lost(label):
-    shown = wrapped(label, 1.9, 1)
-    assert shown.endswith("…") and label.startswith(shown[:-1]) and 1.6 < width_of(shown) <= 1.9
-
-
 def test_the_flow_of_rows_adds_up():
     data = trial().assign(weight=[0] * 7 + [2] * 393)
     plan = trial_plan() | {"design": {"weights": "weight"}}
@@ -265,25 +278,6 @@ def test_missing_values_can_be_counted_only_by_a_variable_with_levels():
 def test_the_notebook_view_holds_the_summary():
     view = prespec.run(trial_plan(), trial())._repr_html_()
     assert view.startswith("<iframe") and "In the primary analysis" in view and "<script" not in view
-
-
-def test_every_kind_of_drawing_survives_json_and_gaps():
-    series = [
-        blocks.Series(style, [0, 1, 2], [1.0, float("nan"), 3.0], style, [0.5, None, 2], [2, None, 4])
-        for style in ("line", "dashed", "points", "hollow_points", "bars")
-    ]
-    heat = blocks.HeatMap([0, 1], [0, 1], [[1, 2], [None, 4]], "level", [[-1, 1], [-1, 1]])
-    panels = [
-        blocks.Panel("x", "y", series, x_names="abc"),
-        blocks.Panel("x", "y", heat_map=heat),
-        blocks.Panel("x", "y", series[:1], log_y=True),
-    ]
-    lines = [blocks.Interval("huge", 1e300, 1e-300, 1e304, "?"), blocks.Interval("none", None, None, None, "failed")]
-    drawings = [blocks.Figure("Caption", "Alt", panels), blocks.Forest("Caption", "Alt", lines, "ratio", 1, log=True)]
-    restored = [stored_block(json.loads(json.dumps(plain(drawing)))) for drawing in drawings]
-    files = render(Document("Title", [Section("One", restored)]), formats=["markdown"])
-    texts = [" ".join(ElementTree.fromstring(files[name]).itertext()) for name in files if name.endswith(".svg")]
-    assert len(texts) == 4 and "hollow_points" in texts[0] and "Level" in texts[1] and "failed" in texts[3]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,9 @@ MOST_ROWS = 20_000
 """A larger sample is thinned at random to this many complete and this many incomplete records."""
 MOST_LEVELS = 30
 
+_VERDICTS = {(True, True): "both", (True, False): "values", (False, True): "missingness", (False, False): "neither"}
+"""By whether a candidate predicts the values, and whether it predicts missingness."""
+
 
 def candidate_auxiliaries(sample: Sample, used: Sequence[str], names: Sequence[str], guard: Guard) -> dict[str, Any]:
     inside = ancestry(sample.variables, used)
@@ -50,11 +53,7 @@ def candidate_auxiliaries(sample: Sample, used: Sequence[str], names: Sequence[s
                 "predicts": None if best is None else incomplete[best],
                 "with_values": None if best is None else scored[best][0][index],
                 "with_completeness": completeness[index],
-                "verdict": ("both" if predicts_missing[index] else "values")
-                if useful
-                else "missingness"
-                if predicts_missing[index]
-                else "neither",
+                "verdict": _VERDICTS[bool(useful), bool(predicts_missing[index])],
             }
         )
     return {"candidates": found, "thinned": len(rows) < len(sample.complete)}
@@ -62,10 +61,14 @@ def candidate_auxiliaries(sample: Sample, used: Sequence[str], names: Sequence[s
 
 def _thinned(sample: Sample) -> tuple[Codes, Floats]:
     """The rows that are scored, and how many rows each stands for."""
-    rng, rows, weights = np.random.default_rng(0), [], []
-    for side in (np.flatnonzero(sample.complete), np.flatnonzero(~sample.complete)):
-        rows.append(np.sort(rng.choice(side, MOST_ROWS, replace=False)) if len(side) > MOST_ROWS else side)
-        weights.append(np.full(len(rows[-1]), len(side) / len(rows[-1])))
+    sides = [np.flatnonzero(sample.complete), np.flatnonzero(~sample.complete)]
+    rows = sides
+    if max(map(len, sides)) > MOST_ROWS:
+        rng = np.random.default_rng(0)
+        rows = [
+            np.sort(rng.choice(side, MOST_ROWS, replace=False)) if len(side) > MOST_ROWS else side for side in sides
+        ]
+    weights = [np.full(len(kept), len(side) / len(kept)) for kept, side in zip(rows, sides, strict=True)]
     return np.concatenate(rows), np.concatenate(weights)
 
 

@@ -73,4 +73,5 @@ def _inference(sample: Sample, fit: GlmFit, x: Floats, y: Floats) -> Inference:
     if not sample.eligible.all():
         influence, within = np.zeros((len(sample.eligible), x.shape[1]), order="F"), influence
         influence[sample.eligible] = within
-    return Inference(fit.coefficients, design.covariance(influence), design.degrees_of_freedom(sample.eligible))
+    covariance = design.covariance(influence, sample.eligible)
+    return Inference(fit.coefficients, covariance, design.degrees_of_freedom(sample.eligible))

@@ -4,23 +4,12 @@ import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _INLINE = re.compile(r"[\\`*\[\]|~${}]|(?<![^\W_])_|_(?![^\W_])|#(?=#*$)|(?<=\w):(?=//)|(?<=www)\.|(?<=\w)@")
-_PLAIN_WORD = re.compile(r"(?:[a-z]{5,}|age|arm|male|mean|race|rate|risk|sex)(?:[ :,-]|$)|[a-z]{3,} [a-z]")
 _OPENING = re.compile(r"^(?:[#>:]|[-+=](?=[-+= ]|$)|(\d+)([.)])(?= |$))")
 
 
 def printable(text: str) -> str:
     """Without the control characters that XML forbids, or those that reverse the reading order."""
     return _CONTROL.sub(" ", text)
-
-
-def capitalised(text: str) -> str:
-    """For the start of a sentence or a cell. Only a plain word changes: never pH, bmi, x1 or log(x)."""
-    return text[0].upper() + text[1:] if _PLAIN_WORD.match(text) else text
-
-
-def in_sentence(text: str) -> str:
-    """A title of the program's own, such as a method's, for the middle of a sentence. An acronym keeps its capitals."""
-    return text[0].lower() + text[1:] if text[1:2].islower() else text
 
 
 def markdown_inline(text: str) -> str:

@@ -13,7 +13,7 @@ from prespec.engine.report.blocks import Block, Bullets, Code, Drawing, Facts, H
 from prespec.engine.report.digits import column_texts
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.drawing import Picture, draw
-from prespec.engine.report.escaping import capitalised
+from prespec.engine.report.sentences import capitalised
 
 
 @dataclass(frozen=True)

@@ -22,14 +22,14 @@ def output_files(
     """estimates.csv and the report. `provenance` holds the hashes and versions, which results.json does not."""
     document = report_document(record, provenance)
     document = replace(document, title=title or document.title, authors=authors or document.authors)
-    return {"estimates.csv": _estimates(record), **rendered(document, record, "report")}
+    return {"estimates.csv": _estimates(record), **_rendered(document, record, "report")}
 
 
 def description_files(record: Record) -> dict[str, bytes]:
-    return rendered(description_document(record), record, "description")
+    return _rendered(description_document(record), record, "description")
 
 
-def rendered(document: Document, record: Record, stem: str) -> dict[str, bytes]:
+def _rendered(document: Document, record: Record, stem: str) -> dict[str, bytes]:
     return render(document, stem, record["plan"]["report"]["formats"], record.get("templates"))
 
 

@@ -8,7 +8,7 @@ from prespec.engine.report.drawing.chart import draw_panel
 from prespec.engine.report.drawing.diagram import draw_diagram
 from prespec.engine.report.drawing.forest import draw_forest
 from prespec.engine.report.drawing.grid import draw_grid
-from prespec.engine.report.escaping import capitalised
+from prespec.engine.report.sentences import capitalised
 
 
 @dataclass(frozen=True)

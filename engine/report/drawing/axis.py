@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeGuard
 
 from prespec.engine.report.digits import decimals_for, fixed
-from prespec.engine.report.drawing.canvas import Canvas
+from prespec.engine.report.drawing.canvas import Canvas, width_of
 
 _TICK = 0.05
 _EXTREME = 1e100
@@ -49,10 +49,15 @@ class Axis:
         return {multiple * step: fixed(multiple * step, decimals_for(1.001 * step, 1)) for multiple in multiples}
 
     def draw_across(self, canvas: Canvas, y: float, ticks: Mapping[float, str], *, upright: bool = False) -> None:
+        """A text that would run into the one before it is left out."""
         canvas.lines([[(self.start, y), (self.end, y)], *([(x, y), (x, y + _TICK)] for x in map(self, ticks))])
-        for value, text in ticks.items():
-            at = self(value), y + 1.5 * _TICK
-            canvas.text(at, text, "end" if upright else "middle", above=0.5 * upright, upright=upright)
+        free = -math.inf
+        for x, text in zip(map(self, ticks), ticks.values(), strict=True):
+            if x - (half := 0 if upright else width_of(text) / 2) >= free:
+                canvas.text(
+                    (x, y + 1.5 * _TICK), text, "end" if upright else "middle", above=0.5 * upright, upright=upright
+                )
+                free = x + half
 
     def draw_up(self, canvas: Canvas, x: float, ticks: Mapping[float, str], *, on_right: bool = False) -> None:
         tick = _TICK if on_right else -_TICK

@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from prespec.engine.report.escaping import capitalised, printable
+from prespec.engine.report.escaping import printable
+from prespec.engine.report.sentences import capitalised
 
 Point = tuple[float, float]
 

@@ -6,7 +6,6 @@ from itertools import groupby
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Notice, Paragraph, Table
 from prespec.engine.report.document import Section, stored_block
-from prespec.engine.report.escaping import capitalised, in_sentence
 from prespec.engine.report.sections.effects import (
     Effect,
     coefficient,
@@ -18,6 +17,7 @@ from prespec.engine.report.sections.effects import (
     standardised,
 )
 from prespec.engine.report.sections.reading import NOT_PROVIDED, Entry, Reading
+from prespec.engine.report.sentences import capitalised, in_sentence
 
 _MEANINGS = {
     "risk": " A risk is the proportion with the outcome.",
@@ -65,21 +65,21 @@ def _analysis(reading: Reading, entry: Entry) -> Iterator[Block]:
 
 def _side_by_side(
     reading: Reading, lines: Sequence[tuple[str, Effect]], heads: tuple[str, str], entry: Entry, beside: Entry | None
-) -> tuple[list[Column], list[list[Cell]]]:
-    columns = [Column(heads[0]), Column(f"{heads[1]} ({interval_name(reading, entry)})", "number")]
-    rows: list[list[Cell]] = [[label, effect.scale.text(effect.row(entry))] for label, effect in lines]
-    tests = [None if e.key == (("term", "Intercept"),) else (e.row(entry) or {}).get("p") for _, e in lines]
-    extra: list[tuple[Column, Sequence[Cell]]] = (
-        [(Column("p", "p"), tests)] if any(p is not None for p in tests) else []
-    )
+) -> tuple[list[Column], list[tuple[Cell, ...]]]:
+    labels, effects = zip(*lines, strict=True)
+
+    def estimates(title: str, fit: Entry) -> tuple[Column, Sequence[Cell]]:
+        return Column(title, "number"), [effect.scale.text(effect.row(fit)) for effect in effects]
+
+    columns = [(Column(heads[0]), labels), estimates(f"{heads[1]} ({interval_name(reading, entry)})", entry)]
+    rows = [effect.row(entry) or {} for effect in effects]
+    tests = [None if row.get("term") == "Intercept" else row.get("p") for row in rows]
+    if any(p is not None for p in tests):
+        columns.append((Column("p", "p"), tests))
     if beside:
-        head = f"Complete records, n = {digits.count(beside['rows_used'])} ({reading.level} CI)"
-        extra.append((Column(head, "number"), [effect.scale.text(effect.row(beside)) for _, effect in lines]))
-    for column, cells in extra:
-        columns.append(column)
-        for row, cell in zip(rows, cells, strict=True):
-            row.append(cell)
-    return columns, rows
+        title = f"Complete records, n = {digits.count(beside['rows_used'])} ({reading.level} CI)"
+        columns.append(estimates(title, beside))
+    return [column for column, _ in columns], list(zip(*(cells for _, cells in columns), strict=True))
 
 
 def _coefficients(reading: Reading, model: Entry | None, entry: Entry, beside: Entry | None) -> Table:

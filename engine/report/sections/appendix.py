@@ -68,10 +68,8 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str, object, str]]:
     where, gappy = "2, Missing values by variable", description["patterns"]["variables"]
     yield "Missing values by variable", "STROBE 14b", where, description["variables"], "no variable is declared"
     yield "Patterns of missing values", "TARMOS 2", "2, Patterns", gappy, "no declared variable is incomplete"
-    where, compared = (
-        "2, Complete and incomplete records",
-        any("comparison" in m for m in description["models"].values()),
-    )
+    where = "2, Complete and incomplete records"
+    compared = any("comparison" in model for model in description["models"].values())
     yield "Complete against incomplete records", "STROBE 14a", where, compared, "nothing to compare"
     yield "Predictors of missingness, and auxiliaries", "TARMOS 2", where, compared, "nothing to compare"
     where, checked = "3, each analysis", any(entry["role"] == "sensitivity" for entry in done)
@@ -83,8 +81,12 @@ def _items(reading: Reading) -> Iterator[tuple[str, str, str, object, str]]:
 
 
 def whole_plan(reading: Reading) -> Iterator[Block]:
-    yield Paragraph("Every default is written out. Keys without a value, and the place of the data, are left out.")
-    yield Code(yaml.dump(reading.plan, Dumper=_PlanWriter, allow_unicode=True, width=76))
+    analyses = dict(reading.plan["analyses"])
+    for name, entry in reading.analyses.items():
+        unused = entry.get("details", {}).get("unused_options", ())
+        analyses[name] = {key: value for key, value in analyses[name].items() if key not in unused}
+    yield Paragraph("Every default is written out. Keys without a value or a use, and the place of the data, are not.")
+    yield Code(yaml.dump({**reading.plan, "analyses": analyses}, Dumper=_PlanWriter, allow_unicode=True, width=76))
     users: dict[tuple[str, int], list[str]] = {}
     for name, entry in reading.analyses.items():
         for rule in entry.get("rules", ()):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from prespec.engine.report.blocks import Forest, Interval
-from prespec.engine.report.escaping import capitalised
 from prespec.engine.report.sections.effects import Effect, outcome_of, standardised_name, summary_effects
-from prespec.engine.report.sections.reading import Entry, Reading
+from prespec.engine.report.sections.reading import Entry, Reading, grid_of
+from prespec.engine.report.sentences import capitalised
 
 _LINES = 32
 _MOST_WITH_METHODS = 8
@@ -39,7 +39,7 @@ def _intervals(reading: Reading, model: str, effect: Effect) -> Iterator[Interva
         title = name if len(entries) > _MOST_WITH_METHODS else reading.title(name)
         label = title + f", {entry['role']}" * (entry["role"] in ("primary", "sensitivity"))
         label += ", post hoc" * bool(entry.get("post_hoc"))
-        grid = [point for point in entry["details"].get("grid") or () if effect.row(point)]
+        grid = [point for point in grid_of(entry) if effect.row(point)]
         if not grid or name == reading.lead_of(model):
             yield _interval(effect, label, entry, emphasis=name == reading.lead_of(model))
         for point in grid[:: max(1, len(grid) - 1)]:

@@ -6,9 +6,9 @@ from prespec.engine.record import ZERO_WEIGHT
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Cell, Column, Grid, Paragraph, Table
 from prespec.engine.report.document import Section
-from prespec.engine.report.escaping import in_sentence
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.engine.report.sections.records import ROWS_IN_BODY, long_record_tables, record_sections
+from prespec.engine.report.sentences import in_sentence
 from prespec.spec_schema.problems import listed
 
 _GROUPS_SHOWN = 6
@@ -18,15 +18,11 @@ def overview(reading: Reading) -> str:
     """A sentence or two, for a summary."""
     description, text = reading.description, f"The file has {digits.counted(reading.record['data']['rows'], 'row')}."
     models = {name: entry for name, entry in description["models"].items() if "complete" in entry}
-    parts = [
-        _with_share(
-            entry["complete"],
-            entry["complete_share"],
-            " of the domain" * bool(reading.record["models"][name]["domain"]),
-        )
-        + (f" for the model '{name}'" if len(models) > 1 else "")
-        for name, entry in models.items()
-    ]
+    several = len(models) > 1
+    parts = []
+    for name, entry in models.items():
+        of = " of the domain" if reading.record["models"][name]["domain"] else ""
+        parts.append(_with_share(entry["complete"], entry["complete_share"], of) + f" for the model '{name}'" * several)
     if not parts and description["variables"]:
         parts = [_with_share(description["patterns"]["complete"], description["patterns"]["complete_share"])]
     return f"{text} Complete records: {'; '.join(parts)}." if parts else text
@@ -85,26 +81,31 @@ def _incomplete(reading: Reading) -> list[Entry]:
 
 
 def _by_variable(reading: Reading) -> Iterator[Block]:
-    variables, patterns = reading.description["variables"], reading.description["patterns"]
-    whole = [reading.label(entry["name"]) for entry in variables if not entry["missing"]]
-    if len(whole) == len(variables):
-        yield Paragraph("No value of any variable in the plan is missing.")
-    else:
-        text = (
-            f"Values are missing for {len(variables) - len(whole)} of the "
-            f"{digits.counted(len(variables), 'variable')} described. "
-            f"Of {digits.counted(reading.description['rows'], 'row')}"
-            f"{' with a weight above zero' * bool(reading.record['data']['zero_weight_rows'])}, "
-            f"{_with_share(patterns['complete'], patterns['complete_share'])} have no missing value."
-        )
-        yield Paragraph(text + (f" Fully observed: {listed(whole)}." if whole else ""))
+    yield Paragraph(_extent(reading))
     shown, cut = _incomplete(reading), ""
     if len(shown) > ROWS_IN_BODY:
         cut = f" These are the {ROWS_IN_BODY} most often missing; 'Full tables' has all {len(shown)}."
-        shown = sorted(shown, key=lambda entry: -(entry["missing"] if isinstance(entry["missing"], int) else 1))[
-            :ROWS_IN_BODY
-        ]
-    yield from _variable_tables(reading, shown, cut)
+        shown.sort(key=lambda entry: -entry["missing"] if isinstance(entry["missing"], int) else -1)  # or hidden
+    yield from _variable_tables(reading, shown[:ROWS_IN_BODY], cut)
+
+
+def _extent(reading: Reading) -> str:
+    """Which variables are counted, and how many of them and of the rows are incomplete."""
+    variables, patterns = reading.description["variables"], reading.description["patterns"]
+    whole = [reading.label(entry["name"]) for entry in variables if not entry["missing"]]
+    gappy, rows = len(variables) - len(whole), digits.counted(reading.description["rows"], "row")
+    rows += " with a weight above zero" * bool(reading.record["data"]["zero_weight_rows"])
+    text = f"The plan takes or derives {digits.counted(len(variables), 'variable')} from the data"
+    if gappy:
+        complete = _with_share(patterns["complete"], patterns["complete_share"])
+        text += f", of which {gappy} {'has' if gappy == 1 else 'have'} missing values. "
+        text += f"Of {rows}, {complete} lack none of them." + f" Fully observed: {listed(whole)}." * bool(whole)
+    else:
+        text += ", and no value is missing."
+    counted = {entry["name"] for entry in variables}
+    if supplied := [reading.label(name) for name in reading.plan["variables"] if name not in counted]:
+        text += f" What an analysis supplies ({listed(supplied)}) is not counted here, nor are the columns behind it."
+    return text
 
 
 def _variable_tables(reading: Reading, variables: Sequence[Entry], cut: str) -> Iterator[Table]:
@@ -144,9 +145,8 @@ def _patterns(reading: Reading) -> Iterator[Block]:
     patterns = reading.description["patterns"]
     names, shown = patterns["variables"], patterns["listed"]
     if len(names) == 1:
-        aside = (
-            "Derived variables aside, only" if sum(bool(one["missing"]) for one in _incomplete(reading)) > 1 else "Only"
-        )
+        others = sum(bool(entry["missing"]) for entry in _incomplete(reading)) > 1
+        aside = "Derived variables aside, only" if others else "Of these variables, only"
         yield Paragraph(f"{aside} {reading.label(names[0])} has missing values, so the pattern is monotone.")
     else:
         yield Paragraph(_pattern_words(reading, patterns))
@@ -164,12 +164,12 @@ def _patterns(reading: Reading) -> Iterator[Block]:
 
 
 def _pattern_words(reading: Reading, patterns: Entry) -> str:
-    text = f"The rows fall into {digits.counted(patterns['distinct'], 'pattern')}. " if patterns["distinct"] else ""
-    text += "The patterns are " + (
-        "monotone: the variables can be ordered so that a row that lacks one lacks all that follow. "
-        if patterns["monotone"]
-        else "not monotone. "
-    )
+    distinct = patterns["distinct"]
+    text = f"The rows fall into {distinct:,} patterns, which are " if (distinct or 0) > 1 else "The patterns are "
+    if patterns["monotone"]:
+        text += "monotone: the variables can be ordered so that a row that lacks one lacks all that follow. "
+    else:
+        text += "not monotone. "
     if not patterns["never_together"]:
         return text + "Every pair of observed variables is observed together in some row."
     pairs = "; ".join(

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Column, Diagram, Facts, Paragraph, Table, Vertex
 from prespec.engine.report.document import Section
-from prespec.engine.report.escaping import capitalised
 from prespec.engine.report.sections.reading import NOT_PROVIDED, Entry, Reading
+from prespec.engine.report.sentences import capitalised
 from prespec.spec_schema.graph import Graph, subject_of
 from prespec.spec_schema.problems import listed
 

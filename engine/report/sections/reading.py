@@ -1,7 +1,6 @@
 """A results record, with the look-ups that every section needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +12,15 @@ NOT_PROVIDED = "Not provided."
 ROLES = ("primary", "sensitivity", "supplementary", "descriptive", "fallback")
 
 
-@dataclass(frozen=True)
-class Reading:
-    record: Entry
+def grid_of(entry: Entry) -> list[Entry]:
+    """An analysis's results at each point of a grid of deltas, if it has one."""
+    return list(entry["details"].get("grid") or ())
 
-    @property
-    def plan(self) -> Entry:
-        return dict(self.record["plan"])
+
+class Reading:
+    def __init__(self, record: Entry) -> None:
+        self.record = record
+        self.plan: Entry = record["plan"]
 
     @property
     def description(self) -> Entry:

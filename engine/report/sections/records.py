@@ -109,7 +109,8 @@ def _predictors(reading: Reading, predictors: Entry) -> Iterator[Block]:
         (term["label"], "follows from other terms" if term["estimate"] is None else scale.text(term), term["p"])
         for term in predictors["terms"]
     ]
-    note = f"One logistic regression on the {'other ' * bool(separating)}fully observed variables"
+    note = f"One {'weighted ' * reading.weighted}logistic regression"
+    note += f" on the {'other ' * bool(separating)}fully observed variables"
     note += ", with design-based errors." if "design" in reading.plan else "."
     if left_out := predictors["left_out"]:
         note += (
@@ -127,10 +128,8 @@ def _auxiliary_blocks(reading: Reading, entry: Entry) -> Iterator[Block]:
         yield Paragraph("The plan declares no variable outside the model that could serve as an auxiliary.")
         return
     ranked = sorted(candidates, key=lambda one: (one["verdict"] not in ("both", "values"), -(one["with_values"] or 0)))
-    cut = f" These are the {ROWS_IN_BODY} strongest; 'Full tables' has all {len(ranked)}." * (
-        len(ranked) > ROWS_IN_BODY
-    )
-    yield _auxiliaries(reading, entry, ranked[:ROWS_IN_BODY], cut)
+    cut = f" These are the {ROWS_IN_BODY} strongest; 'Full tables' has all {len(ranked)}."
+    yield _auxiliaries(reading, entry, ranked[:ROWS_IN_BODY], cut if len(ranked) > ROWS_IN_BODY else "")
     if idle := [reading.label(one["name"]) for one in candidates if one["verdict"] == "missingness"]:
         yield Notice(
             f"Only missingness, and not the incomplete variables, is predicted by {listed(idle)}. In an imputation "

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from prespec.engine.report.sections.effects import Effect
-from prespec.engine.report.sections.reading import Entry, Reading
+from prespec.engine.report.sections.reading import Entry, Reading, grid_of
 from prespec.spec_schema.problems import listed
 
 _NARROW = 0.025
@@ -29,29 +29,33 @@ def survival(reading: Reading, model: str, lead: str, effects: Sequence[Effect])
         return _spread(effects[0], [row for entry in checks.values() for row in _rows(effects[0], entry)])
     unknown = [*absent, *(name for name, entry in checks.items() if not _can_judge([e for e, _ in judged], entry))]
     changes = [text for effect, side in judged for text in _changes(effect, side, checks, len(judged) > 1)]
-    gap = f" It could not be checked against {listed(map(repr, unknown))}." if unknown else ""
-    effect, side = judged[0]
-    if any(_is_borderline(e, row) for e, _ in judged if (row := e.row(analyses[lead]))):
-        gap += " The result is borderline, so a very small change can move a limit across the value of no effect."
     if changes:
-        was = (
-            f"The interval for the {effect.scale.name} {_SIDES[side]} {effect.scale.null:g}. That"
-            if len(judged) == 1
-            else "The"
-        )
-        return f"{was} conclusion does not survive every sensitivity analysis: {'; '.join(changes)}.{gap}"
-    if not (passed := len(checks.keys() - set(unknown))):
-        return f"Whether the conclusion survives is not known.{gap}"
-    which = (
-        "the sensitivity analysis"
-        if passed == 1
-        else f"{'both' if passed == 2 else f'all {passed}'} sensitivity analyses"
-    )
+        verdict = _not_survived(judged, changes)
+    elif passed := len(checks.keys() - set(unknown)):
+        verdict = _survived(judged, passed, some_unknown=bool(unknown))
+    else:
+        verdict = "Whether the conclusion survives is not known."
+    if unknown:
+        verdict += f" It could not be checked against {listed(map(repr, unknown))}."
+    if any(_is_borderline(effect, row) for effect, _ in judged if (row := effect.row(analyses[lead]))):
+        verdict += " The result is borderline, so a very small change can move a limit across the value of no effect."
+    return verdict
+
+
+def _not_survived(judged: Sequence[tuple[Effect, int]], changes: Sequence[str]) -> str:
+    (effect, side), *others = judged
+    was = "The" if others else f"The interval for the {effect.scale.name} {_SIDES[side]} {effect.scale.null:g}. That"
+    return f"{was} conclusion does not survive every sensitivity analysis: {'; '.join(changes)}."
+
+
+def _survived(judged: Sequence[tuple[Effect, int]], passed: int, *, some_unknown: bool) -> str:
+    (effect, side), *others = judged
+    which = {1: "the sensitivity analysis", 2: "both sensitivity analyses"}.get(passed)
+    which = (which or f"all {passed} sensitivity analyses") + " that could be judged" * some_unknown
     how = f"for the {effect.scale.name} still {_SIDES[side]} {effect.scale.null:g}"
-    if len(judged) > 1:
+    if others:
         how = "still includes the value of no effect, or still lies on the same side of it"
-    which += " that could be judged" * bool(unknown)
-    return f"The conclusion survives {which}: {'its' if passed == len(judged) == 1 else 'each'} interval {how}.{gap}"
+    return f"The conclusion survives {which}: {'each' if others or passed > 1 else 'its'} interval {how}."
 
 
 def _is_borderline(effect: Effect, row: Entry) -> bool:
@@ -62,13 +66,9 @@ def _is_borderline(effect: Effect, row: Entry) -> bool:
     return min(abs(lower), abs(upper)) < _NARROW * (upper - lower)
 
 
-def _grid(entry: Entry) -> list[Entry]:
-    return list(entry["details"].get("grid") or ())
-
-
 def _rows(effect: Effect, entry: Entry) -> list[Entry]:
     """The effect at every point of a grid, or its one estimate."""
-    return [row for point in _grid(entry) or [entry] if (row := effect.row(point))]
+    return [row for point in grid_of(entry) or [entry] if (row := effect.row(point))]
 
 
 def _can_judge(effects: Sequence[Effect], entry: Entry) -> bool:
@@ -81,7 +81,7 @@ def _changes(effect: Effect, side: int, checks: dict[str, Entry], named: bool) -
         sides = [effect.scale.side(row) for row in _rows(effect, entry)]
         for other in _SIDES:
             if other != side and other in sides:
-                part = f" at {sides.count(other)} of its {len(sides)} grid points" if _grid(entry) else ""
+                part = f" at {sides.count(other)} of its {len(sides)} grid points" if grid_of(entry) else ""
                 places.setdefault(other, []).append(f"'{name}'{part}")
     subject = f"the interval for {effect.label}" if named else "the interval"
     return [f"{subject} {_SIDES[other]} {effect.scale.null:g} in {listed(names)}" for other, names in places.items()]

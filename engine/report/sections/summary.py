@@ -6,7 +6,6 @@ from itertools import groupby
 from prespec.engine.report import digits
 from prespec.engine.report.blocks import Block, Bullets, Facts, Heading, Notice, Paragraph
 from prespec.engine.report.document import Section
-from prespec.engine.report.escaping import in_sentence
 from prespec.engine.report.sections.effects import (
     Effect,
     has_levels,
@@ -23,6 +22,7 @@ from prespec.engine.report.sections.missing import overview
 from prespec.engine.report.sections.plan import lock_state, validity
 from prespec.engine.report.sections.reading import Entry, Reading
 from prespec.engine.report.sections.robustness import survival
+from prespec.engine.report.sentences import in_sentence, term_in_sentence
 from prespec.spec_schema.problems import listed
 
 _IN_A_SENTENCE = 3
@@ -115,17 +115,12 @@ def _findings(reading: Reading, model: Entry, entry: Entry, effects: Sequence[Ef
         return f"the {effects[0].scale.name} {link} {outcome_of(model)} was {_quoted(reading, effects[0], entry)}"
     clauses: list[str] = []
     for (part, scale), alike in groupby(effects[:_IN_A_SENTENCE], lambda effect: (effect.part, effect.scale)):
-        values = listed(f"{_quoted(reading, effect, entry)} for {_comparison(effect.label)}" for effect in alike)
+        values = listed(f"{_quoted(reading, effect, entry)} for {term_in_sentence(effect.label)}" for effect in alike)
         name = standardised_name(scale.name) if part == "margins" else scale.name
         values += ", averaged over the complete records" * (part == "margins" and is_of_complete_records(model, entry))
         clauses.append(f"the {name} {f'of {outcome_of(model)} ' * (not clauses)}was {values}")
     more = len(effects) - _IN_A_SENTENCE
     return ", and ".join(clauses) + (f"; section 3 gives {digits.counted(more, 'more term')}" if more > 0 else "")
-
-
-def _comparison(label: str) -> str:
-    """In a sentence, "sex: female vs male" becomes "sex (female vs male)"."""
-    return " × ".join("{} ({})".format(*part.rsplit(": ", 1)) if ": " in part else part for part in label.split(" × "))
 
 
 def _means(reading: Reading, model: Entry, entry: Entry) -> str:
