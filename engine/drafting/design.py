@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from prespec.engine.data.files import Table
-from prespec.engine.data.files.identifiers import Codes
+from prespec.engine.stats.arrays import Codes
 from prespec.spec_schema.problems import Refusal
 
 _ID = r"(.*[ _.])?(id|identifier)|(p|case|subj|subject|usubj|person|patient|pat|resp|record|study)id|seqn|serial|pidp"

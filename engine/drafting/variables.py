@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from prespec.engine.data.files import Table, decode
-from prespec.engine.data.files.arrays import Floats
-from prespec.engine.data.files.column import ALWAYS_MISSING, Column, folded, quoted, spelled
+from prespec.engine.data.files.column import ALWAYS_MISSING, Column
 from prespec.engine.data.files.notation import marks_hint
-from prespec.engine.data.files.quantities import written_numbers
 from prespec.engine.data.files.suspects import suspect_codes
+from prespec.engine.data.files.texts import folded, quoted, spelled
+from prespec.engine.stats.arrays import Floats
 from prespec.spec_schema.problems import Refusal, listed
 from prespec.spec_schema.variables import Variable
 
@@ -83,8 +83,8 @@ def draft_variable(table: Table, name: str) -> Entry:
 def _guess(column: Column) -> Entry:
     codes, cells = column.distinct()
     numbers = np.empty(len(cells))
-    numbers[codes] = written_numbers(column)
-    answers = _Answers(cells.to_pylist(), np.bincount(codes).tolist(), numbers)
+    numbers[codes] = column.numbers()
+    answers = _Answers(list(cells), np.bincount(codes).tolist(), numbers)
     answers = answers.without({**ALWAYS_MISSING, **column.missing_codes})
     described = [cell for cell in answers.cells if cell in column.value_labels] + answers.words[:_WORDED_LEVELS]
     meanings = {cell: column.value_labels.get(cell, cell) for cell in described}
@@ -133,8 +133,7 @@ def _typed(column: Column, answers: _Answers, skipped: list[str]) -> Entry:
 
 
 def _suspects(answers: _Answers) -> dict[float, int]:
-    values = np.repeat(answers.numbers, answers.counts)
-    return suspect_codes(values, np.fmin.reduce(values), np.fmax.reduce(values))
+    return suspect_codes(np.repeat(answers.numbers, answers.counts))
 
 
 def _flag(suspects: Mapping[float, int]) -> str:

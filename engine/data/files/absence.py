@@ -1,7 +1,7 @@
 """Why a cell has no value: a declared code, the file's own code, or one of the marks that are always missing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,15 @@ from prespec.spec_schema.problems import Problem, Refusal
 REASONS = 120
 
 
-@dataclass(frozen=True)
-class Absence:
-    """A reason for being missing; None stands for a question that did not apply."""
-
+class Absence(NamedTuple):
     reason: str | None
+
+
+EMPTY = Absence(ALWAYS_MISSING[""])
+NOT_APPLICABLE = Absence(None)
+
+Declared = Mapping[str, Absence]
+"""What each of the plan's codes stands for."""
 
 
 class Absences:
@@ -35,6 +39,3 @@ class Absences:
 def undeclared_absence(column: Column, cell: str) -> Absence | None:
     reason = column.missing_codes.get(cell) or ALWAYS_MISSING.get(cell)
     return Absence(reason) if reason else None
-
-
-Declared = Mapping[str, Absence]

@@ -4,19 +4,20 @@ Arrow's own conversions, and any Python scalar given to it, import pandas, which
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from prespec.engine.stats.arrays import Mask
+
 Arrow: TypeAlias = Any
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 Indices = NDArray[np.integer[Any]]
 
 
-def _bits(flags: Flags) -> Arrow:
+def _bits(flags: Mask) -> Arrow:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
@@ -38,7 +39,7 @@ def to_numpy(array: Arrow, dtype: Any) -> NDArray[Any]:
 
 def strings(texts: Sequence[str]) -> Arrow:
     encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(encoded) + 1)
     return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
 
 
@@ -49,20 +50,25 @@ def string_buffers(text: Arrow) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     return starts, np.frombuffer(data if data else b"\0", np.uint8)
 
 
-def null_unless(text: Arrow, keep: Flags) -> Arrow:
+def has_text(text: Arrow) -> Mask:
+    offsets = string_buffers(text)[0]
+    filled: Mask = offsets[1:] != offsets[:-1]
+    return filled
+
+
+def null_unless(text: Arrow, keep: Mask) -> Arrow:
     """The same strings, not copied, with a null wherever `keep` is false."""
     offsets, data = string_buffers(text)
     return pa.Array.from_buffers(pa.string(), len(text), [_bits(keep), pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
+def in_one_piece(array: Arrow) -> Arrow:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def without_nulls(text: Arrow) -> Arrow:
     """Strings of any Arrow type as one plain array, with a null as an empty string."""
-    text = text.cast(pa.string())
-    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    text = in_one_piece(text if text.type == pa.string() else text.cast(pa.string()))
     return text.fill_null(strings([""])[0]) if text.null_count else text
-
-
-def encode(array: Arrow) -> tuple[Indices, Arrow]:
-    """The distinct values, in order of appearance, and each cell's index among them."""
-    encoded = array.dictionary_encode()
-    return to_numpy(encoded.indices, np.int32), encoded.dictionary

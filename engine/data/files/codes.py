@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from prespec.engine.data.files.column import Column, folded
+from prespec.engine.data.files.column import Column
+from prespec.engine.data.files.texts import folded
 
 Meaning = TypeVar("Meaning")
 
@@ -26,19 +28,26 @@ class CodeMatcher(Generic[Meaning]):
     """
 
     def __init__(self, meanings: Mapping[str, Meaning], column: Column) -> None:
+        self._meanings = meanings
         self._decimal_comma = column.notation.decimal == "," and column.stored is None
-        self._meanings: dict[tuple[int, object], set[Meaning]] = {}
-        for code, meaning in meanings.items():
+
+    def get(self, cell: str) -> Meaning | None:
+        if cell in self._meanings:
+            return self._meanings[cell]
+        for key in self._keys(cell):
+            if len(meanings := self._by_key.get(key, ())) == 1:
+                return next(iter(meanings))
+        return None
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[int, object], set[Meaning]]:
+        by_key: dict[tuple[int, object], set[Meaning]] = {}
+        for code, meaning in self._meanings.items():
             for key in self._keys(code):
-                self._meanings.setdefault(key, set()).add(meaning)
+                by_key.setdefault(key, set()).add(meaning)
+        return by_key
 
     def _keys(self, text: str) -> list[tuple[int, object]]:
         number = code_number(text.replace(",", ".") if self._decimal_comma else text)
         keys = enumerate([unicodedata.normalize("NFC", text.strip()), folded(text), number])
         return [(step, key) for step, key in keys if key is not None]
-
-    def get(self, cell: str) -> Meaning | None:
-        for key in self._keys(cell):
-            if len(meanings := self._meanings.get(key, ())) == 1:
-                return next(iter(meanings))
-        return None

@@ -1,47 +1,28 @@
 """One column as a file holds it, before the plan gives it a meaning."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, SupportsInt
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prespec.engine.data.files.arrays import Arrow, Flags, Indices, encode, string_buffers, strings, to_arrow, to_numpy
-from prespec.engine.data.files.notation import Notation
+from prespec.engine.data.files.arrays import Arrow, Indices, has_text, strings, to_arrow, to_numpy
+from prespec.engine.data.files.distinct import distinct_numbers, distinct_strings, hashed
+from prespec.engine.data.files.notation import PLAIN, Notation
+from prespec.engine.data.files.texts import Texts, spelled
+from prespec.engine.stats.arrays import Floats, Mask
 
 ALWAYS_MISSING = {"": "empty", "NA": "NA", "NaN": "NaN", "nan": "NaN", ".": "."}
 
-_PADDING = "\0\t\n\r \xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
-_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_EXCERPT_CHARACTERS = 60
 
+class UnfitCell(Exception):
+    """The first cell that cannot be what the plan says. The table, which knows its place, words the refusal."""
 
-def folded(text: str) -> str:
-    """Text without what people do not see as a difference: letter case, spacing, the form of accents and quotes."""
-    return " ".join(unicodedata.normalize("NFKC", text.strip(_PADDING)).casefold().translate(_STRAIGHT_QUOTES).split())
-
-
-def spelled(number: Any) -> str:
-    """A stored number as a person writes it: 3, not 3.0. NaN is an empty cell."""
-    if number != number:
-        return ""
-    return str(int(number)) if abs(number) < 1e19 and number == int(number) else str(number)
-
-
-def quoted(cell: str) -> str:
-    """A cell's text, fit for a message."""
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in cell[:_EXCERPT_CHARACTERS])
-    return f"'{shown}{'...' if len(cell) > _EXCERPT_CHARACTERS else ''}'"
-
-
-def trimmed(text: Arrow) -> Arrow:
-    """Strings without the spaces around them."""
-    data = string_buffers(text)[1].view(np.int8)
-    return pc.utf8_trim(text, characters=_PADDING) if data.min() <= ord(" ") else text
+    def __init__(self, row: SupportsInt, fault: str, hint: str) -> None:
+        self.row, self.fault, self.hint = int(row), fault, hint
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +31,7 @@ class Column:
 
     stored: NDArray[Any] | None = None
     text: Arrow = None
-    notation: Notation = field(default_factory=Notation)
+    notation: Notation = PLAIN
     label: str = ""
     value_labels: Mapping[str, str] = field(default_factory=dict)
     missing_codes: Mapping[str, str] = field(default_factory=dict)
@@ -61,28 +42,42 @@ class Column:
     def __len__(self) -> int:
         return len(self.text if self.stored is None else self.stored)
 
-    def blank(self) -> Flags:
-        blank: Flags = np.ones(len(self), bool) if self.stored is None else np.isnan(self.stored)
-        return blank if self.text is None else blank & (np.diff(string_buffers(self.text)[0]) == 0)
+    def blank(self) -> Mask:
+        if self.stored is None:
+            return ~has_text(self.text)
+        blank: Mask = np.isnan(self.stored)
+        return blank if self.text is None else blank & ~has_text(self.text)
 
     def cell(self, row: int) -> str:
         text: str = "" if self.text is None else self.text[int(row)].as_py()
         return text or ("" if self.stored is None else spelled(self.stored[row]))
+
+    def numbers(self) -> Floats:
+        """Every number in the column, codes included; NaN for other cells. May be a read-only view of the source."""
+        if self.stored is None:
+            return self.notation.parse(self.text)
+        stored = np.ascontiguousarray(self.stored, np.float64).view()
+        stored.setflags(write=False)
+        return stored if self.text is None else np.where(np.isnan(stored), self.notation.parse(self.text), stored)
 
     def at_stored_precision(self, number: float) -> float:
         """A number from the plan as this column would hold it: 99.9 in single precision is not 99.9."""
         single = self.stored is not None and self.stored.dtype == np.float32 and abs(number) < 1e38
         return float(np.float32(number)) if single else number
 
-    def distinct(self) -> tuple[Indices, Arrow]:
-        """Each cell's index into the distinct cells, and those cells as text."""
+    def distinct(self) -> tuple[Indices, Texts]:
+        """Each cell's index into the distinct cells, and those cells."""
         if self.stored is None:
-            return encode(self.text)
-        codes, numbers = encode(to_arrow(self.stored))
-        words = strings([spelled(number) for number in to_numpy(numbers, self.stored.dtype)])
-        if self.text is None:
-            return codes, words
-        return encode(pc.if_else(to_arrow(np.isnan(self.stored)), self.text, words.take(to_arrow(codes))))
+            codes, cells = distinct_strings(self.text)
+        elif self.stored.dtype.kind != "f":
+            codes, cells = distinct_numbers(self.stored)
+        else:
+            codes, numbers = hashed(to_arrow(self.stored))
+            cells = to_numpy(numbers, self.stored.dtype)
+            if self.text is not None:
+                spelled_out = Texts(cells).as_arrow().take(to_arrow(codes))
+                codes, cells = hashed(pc.if_else(to_arrow(has_text(self.text)), self.text, spelled_out))
+        return codes, Texts(cells)
 
     def take(self, rows: Indices) -> Self:
         stored = None if self.stored is None else self.stored[rows]

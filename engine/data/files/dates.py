@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
+import numpy as np
+
+from prespec.engine.stats.arrays import Floats
+
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_TIME = re.compile(r"[ T:](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?$", re.IGNORECASE)
-_PARTS = re.compile(r"(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,2}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,4})")
+_TIME = r"(?i)[ T:](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?$"
+_PARTS = r"(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,2}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,4})"
 
 
 class UnreadableDate(Exception):
@@ -34,9 +38,10 @@ def read_dates(cells: Sequence[str], date_format: str | None) -> list[float]:
     return complete[0]
 
 
-def date_warnings(name: str, first: float, last: float, date_format: str | None) -> Iterator[str]:
+def date_warnings(name: str, values: Floats, date_format: str | None) -> Iterator[str]:
     """Of stand-ins for a missing date, such as 1900-01-01 or 9999-12-31, and of a guessed century."""
-    if first > last:
+    first, last = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isnan(first):
         return
     for days in dict.fromkeys((first, last)):
         if not _days(datetime(1900, 1, 2)) <= days < _days(datetime(2099, 1, 1)):
@@ -83,8 +88,8 @@ def _iso(cell: str) -> float | None:
 def _unformatted(cell: str, day_first: bool) -> float | None:
     if (days := _iso(cell)) is not None:
         return days
-    time = _TIME.search(cell)
-    parts = _PARTS.fullmatch(cell[: time.start() if time else None].casefold())
+    time = re.search(_TIME, cell)
+    parts = re.fullmatch(_PARTS, cell[: time.start() if time else None].casefold())
     if not parts:
         return None
     first, second, third = parts.groups()

@@ -4,20 +4,22 @@ import codecs
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from prespec.engine.data.files.arrays import Arrow, Flags, Indices, without_nulls
-from prespec.engine.data.files.column import Column, quoted, trimmed
+from prespec.engine.data.files.arrays import Arrow, Indices, strings, without_nulls
+from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.header import HEADER_ROWS, Request, title_note
 from prespec.engine.data.files.notation import file_notation
 from prespec.engine.data.files.table import Places, Table, blank_rows
 from prespec.engine.data.files.text_file import LINE_BYTES, TextFile, survey
+from prespec.engine.data.files.texts import quoted, trimmed
 from prespec.engine.data.files.totals import refuse_labelled_total
+from prespec.engine.stats.arrays import Mask
 from prespec.spec_schema.data_source import FileSettings
 from prespec.spec_schema.problems import Problem, Refusal
 
@@ -61,8 +63,8 @@ def _read_rows(
     layout: _Layout, head: list[str], settings: FileSettings, request: Request, notes: tuple[str, ...]
 ) -> Table:
     positions = request.locate(layout.header)
-    sample = chain.from_iterable(layout.records(head[layout.lines_before_data :]))
-    notation = file_notation(settings, sample, layout.separator)
+    sample = "\n".join(map("\n".join, layout.records(head[layout.lines_before_data :])))
+    notation = file_notation(settings, strings([sample]), layout.separator)
     cells, skipped_any = _parse(layout, sorted({0, *positions.values()}))
     loaded = {position: Column(text=text, notation=notation) for position, text in cells.items()}
     count, first = len(cells[0]), layout.lines_before_data + 1
@@ -146,7 +148,7 @@ def _as_plain_utf8(layout: _Layout) -> Arrow:
     return pa.BufferReader(plain.getvalue())
 
 
-def _account_for_lines(layout: _Layout, expected: int | None = None) -> tuple[Indices, Flags]:
+def _account_for_lines(layout: _Layout, expected: int | None = None) -> tuple[Indices, Mask]:
     """The line of each row and whether it is wholly empty. Refuses a line that is neither a row nor empty."""
     lines, empty, width = [], [], len(layout.header)
     for line, record in _numbered_records(layout):

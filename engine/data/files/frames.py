@@ -20,28 +20,29 @@ def read_frame(frame: pd.DataFrame, source: DataSource, request: Request) -> Tab
     """A named index counts as a column. An empty row is a person, unless the plan has an id that it lacks."""
     if not isinstance(frame, pd.DataFrame):
         raise Refusal(Problem(f"The data must be a path or a pandas DataFrame, not a {type(frame).__name__}."))
-    indexes = [level for level, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
-    header = [str(name) for name in (*frame.columns, *(frame.index.names[level] for level in indexes))]
-    width = frame.shape[1]
+    names, unique = frame.columns.tolist(), frame.columns.is_unique
+    indexes = [level for level, name in enumerate(frame.index.names) if name is not None and name not in names]
+    header = [str(name) for name in (*names, *(frame.index.names[level] for level in indexes))]
+
+    def series(position: int) -> "pd.Series[Any] | pd.Index[Any]":
+        if position >= len(names):
+            return frame.index.get_level_values(indexes[position - len(names)])
+        return frame[names[position]] if unique else frame.iloc[:, position]  # By name is twice as quick.
 
     def load(positions: Sequence[int]) -> list[Column]:
-        return [
-            series_column(frame.iloc[:, at] if at < width else frame.index.get_level_values(indexes[at - width]))
-            for at in positions
-        ]
+        return [series_column(series(position)) for position in positions]
 
     return typed_table(header, load, source, request, keep_empty=not source.id)
 
 
 def series_column(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
-        values = series.to_numpy()
-        is_usual = values.dtype in (np.float32, np.float64) or (values.dtype.kind in "iu" and values.dtype.isnative)
+    values = series.values
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
+        is_usual = values.dtype.isnative and values.dtype.char not in "?eg"  # Booleans, half and long floats.
         return Column(values if is_usual else values.astype(np.float64))
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        factor = pd.Categorical(series)
-        return factor_column(list(factor.categories), factor.codes.astype(np.int64), bool(factor.ordered))
+    if isinstance(values, pd.Categorical):
+        return factor_column(values.categories.tolist(), values.codes, bool(values.ordered))
     try:
-        return arrow_column(pa.array(series, from_pandas=True))
+        return arrow_column(pa.array(series.array, from_pandas=True))
     except (pa.ArrowException, OverflowError, UnicodeError):
         return mixed_column([None if absent else cell for cell, absent in zip(series, series.isna(), strict=True)])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from prespec.engine.data.files.column import folded
+from prespec.engine.data.files.texts import folded
 from prespec.spec_schema.problems import Problem, Refusal, did_you_mean, listed
 
 HEADER_ROWS = 200
@@ -64,8 +64,8 @@ class Request:
                 found[name] = matches[0]
             elif name in required:
                 absent.append(name)
-        if problems := [*problems, *missing_columns(absent, self.file, header)]:
-            raise Refusal(*problems)
+        if problems or absent:
+            raise Refusal(*problems, *missing_columns(absent, self.file, header))
         if self.everything:
             taken = set(found.values())
             for position, name in enumerate(header):

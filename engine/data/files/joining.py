@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from prespec.engine.data.files.arrays import Arrow, Indices, to_arrow, to_numpy
-from prespec.engine.data.files.column import folded, quoted
 from prespec.engine.data.files.identifiers import rank
 from prespec.engine.data.files.table import Table
+from prespec.engine.data.files.texts import folded, quoted
 from prespec.spec_schema.problems import Location, Problem, Refusal
 
 
@@ -45,7 +45,7 @@ def _matching_rows(main: Table, main_id: str, other: Table, other_id: str, at: L
         row = int(np.argmax(row_of[codes] != np.arange(other.rows)))
         fault = f"and again in {other.places.unit} {other.places.numbers[row_of[codes[row]]]}"
         raise other.refusal(other_id, row, fault, "A joined file has one row for each id.", at)
-    ours, theirs = main_labels.as_text(), labels.as_text()
+    ours, theirs = main_labels.as_arrow(), labels.as_arrow()
     found = _positions(ours, theirs)
     lone_ours, lone_theirs = ours.filter(to_arrow(found < 0)), theirs.filter(to_arrow(_positions(theirs, ours) < 0))
     near = _positions(_loosely(lone_ours), _loosely(lone_theirs))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from prespec.engine.data.files.column import Column, spelled
+from prespec.engine.data.files.column import Column
+from prespec.engine.data.files.texts import spelled
 
 _CODES_TOLD_APART = 50
 

@@ -1,14 +1,15 @@
 """Read numbers that are stored as text, with either decimal mark and with marks between thousands."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prespec.engine.data.files.arrays import Arrow, Flags, Floats, null_unless, string_buffers, strings, to_numpy
+from prespec.engine.data.files.arrays import Arrow, has_text, null_unless, string_buffers, strings, to_numpy
+from prespec.engine.stats.arrays import Floats, Mask
 from prespec.spec_schema.data_source import FileSettings
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -29,24 +30,24 @@ class Notation:
     def parse(self, text: Arrow) -> Floats:
         """The number in each cell; NaN where there is none, or where it could be read in two ways."""
         offsets, data = string_buffers(text)
-        last, length = data.take(offsets[1:] - 1), np.diff(offsets)
-        ends_as_number = ((last - ord("0") < 10) & (length > 0)) | ((last == ord(".")) & (length > 1))
+        last = data.take(offsets[1:] - 1)
+        ends_as_number = (last - ord("0") < 10) & has_text(text)
+        if (ends_in_point := last == ord(".")).any():
+            ends_as_number |= ends_in_point & (np.diff(offsets) > 1)
         if self.decimal == "." or not (data == ord(".")).any():
-            try:
+            with suppress(pa.ArrowInvalid):
                 return _cast(_with_point(text, self.decimal), ends_as_number)
-            except pa.ArrowInvalid:
-                pass
         return self._parse_marked(text)
 
     def _parse_marked(self, text: Arrow) -> Floats:
         """Check every cell's form first. A mark between thousands must be stated, or be beyond doubt in some cell."""
-        certain = ~_matches(text, _EITHER_WAY)
         decimal = self.decimal or next(iter(_decimal_marks(text)), None)
         if decimal is None:
-            return _cast(_without(text, _NEVER_DECIMAL), _matches(text, _number(".", _NEVER_DECIMAL)) & certain)
+            is_number = _matches(text, _number(".", _NEVER_DECIMAL)) & ~_matches(text, _EITHER_WAY)
+            return _cast(_without(text, _NEVER_DECIMAL), is_number)
         marks = (self.thousands or "").replace(" ", _SPACES) or _NEVER_DECIMAL
         other = _OTHER_MARK[decimal]
-        if not self.thousands and (certain & _matches(text, _grouped(decimal, other))).any():
+        if not self.thousands and (_matches(text, _grouped(decimal, other)) & ~_matches(text, _EITHER_WAY)).any():
             marks += other
         return _cast(_with_point(_without(text, marks), decimal), _matches(text, _number(decimal, marks)))
 
@@ -54,11 +55,14 @@ class Notation:
         return float(self.parse(strings([cell]))[0])
 
 
-def file_notation(settings: FileSettings, sample: Iterable[str], separator: str = "") -> Notation:
+PLAIN = Notation()
+
+
+def file_notation(settings: FileSettings, sample: Arrow, separator: str = "") -> Notation:
     """The stated marks or, failing that, the decimal mark that a sample of the file's cells shows."""
     if decimal := settings.decimal or _OTHER_MARK.get(settings.thousands or ""):
         return Notation(decimal, settings.thousands)
-    shown = _decimal_marks(strings([cell.strip() for cell in set(sample) if "." in cell or "," in cell]))
+    shown = _decimal_marks(sample)
     if len(shown) == 1:
         return Notation(shown[0], settings.thousands)
     is_open = separator == ";" or (shown and separator != ",")
@@ -80,9 +84,10 @@ def marks_hint(cell: str) -> str:
 
 
 def _decimal_marks(text: Arrow) -> list[str]:
-    """The marks that some cell shows to be the decimal one."""
-    certain = ~_matches(text, _EITHER_WAY)
-    return [mark for mark in ".," if (certain & _matches(text, _showing(mark))).any()]
+    """The marks that some cell, or some line of one, shows to be the decimal one."""
+    data = string_buffers(text)[1]
+    has_marks = (data == ord(".")).any() or (data == ord(",")).any()
+    return [mark for mark in ".," if has_marks and _matches(text, _showing(mark)).any()]
 
 
 def _plain(cell: str) -> str:
@@ -106,13 +111,16 @@ def _grouped(decimal: str, marks: str) -> str:
 
 
 def _showing(decimal: str) -> str:
-    """Numbers that hold this decimal mark, or the other mark between thousands."""
+    """Numbers with this decimal mark, or with the other mark between thousands, that do not read either way."""
     other = _OTHER_MARK[decimal]
-    whole = f"(?:{_groups(other + _NEVER_DECIMAL)}|[0-9]*)"
-    return f"^{_SIGN}(?:{whole}[{decimal}][0-9]+{_EXPONENT}|{_groups(other)})$"
+    by_whole_part = f"(?:{_groups(other + _NEVER_DECIMAL)}|0[0-9]*|[0-9]{{4,}})?[{decimal}][0-9]+{_EXPONENT}"
+    by_fraction = f"[0-9]+[{decimal}](?:[0-9]{{1,2}}|[0-9]{{4,}}|[0-9]+[eE][-+]?[0-9]+)"
+    by_groups = f"{_groups(other)}[{other}][0-9]{{3}}"
+    padding = f"[\t{_SPACES}]*"
+    return f"(?m)^{padding}{_SIGN}(?:{by_whole_part}|{by_fraction}|{by_groups}){padding}$"
 
 
-def _matches(text: Arrow, pattern: str) -> Flags:
+def _matches(text: Arrow, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(text, pattern), bool)
 
 
@@ -124,9 +132,9 @@ def _with_point(text: Arrow, decimal: str | None) -> Arrow:
     return pc.replace_substring(text, ",", ".") if decimal == "," else text
 
 
-def _cast(text: Arrow, is_number: Flags) -> Floats:
+def _cast(text: Arrow, is_number: Mask) -> Floats:
     if is_number.all():
         return to_numpy(text.cast(pa.float64()), np.float64)
-    numbers = to_numpy(null_unless(text, is_number).cast(pa.float64()), np.float64).copy()
+    numbers = to_numpy(null_unless(text, is_number).cast(pa.float64()), np.float64)
     numbers[np.flatnonzero(~is_number)] = np.nan
     return numbers

@@ -14,7 +14,6 @@ import pandas as pd
 from rdata.conversion import SimpleConverter
 from rdata.parser import RObject, RObjectType, parse_file
 
-from prespec.engine.data.files.arrays import Floats
 from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.conversion import factor_column, mixed_column
 from prespec.engine.data.files.frames import series_column
@@ -22,6 +21,7 @@ from prespec.engine.data.files.header import Request, choose_table
 from prespec.engine.data.files.labels import labelled
 from prespec.engine.data.files.table import Table
 from prespec.engine.data.files.typed import typed_table
+from prespec.engine.stats.arrays import Floats
 from prespec.spec_schema.data_source import FileSettings
 from prespec.spec_schema.problems import Problem, Refusal
 

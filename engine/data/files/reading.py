@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from prespec.engine.data.files.column import folded
 from prespec.engine.data.files.header import Request, missing_columns
 from prespec.engine.data.files.joining import join
 from prespec.engine.data.files.table import Table
 from prespec.engine.data.files.text_file import COMPRESSIONS
+from prespec.engine.data.files.texts import folded
 from prespec.spec_schema.data_source import DataSource, FileSettings, JoinedFile
 from prespec.spec_schema.problems import Location, Problem, Refusal, did_you_mean, listed
 

@@ -2,24 +2,25 @@
 
 import numpy as np
 
-from prespec.engine.data.files.arrays import Floats
+from prespec.engine.stats.arrays import Floats
 
 _HIGH = [10**digits - below for digits in range(1, 10) for below in (1, 2, 3, 4)]
 _REPEATED = [int(digit * digits) for digit in "678" for digits in range(2, 10)]
 _POSITIVE = [*_HIGH, *_REPEATED, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
-USUAL_CODES = np.array([*_POSITIVE, *(-code for code in _POSITIVE), -1, -2, -3, -4, -5], np.float64)
+_USUAL_CODES = np.array([*_POSITIVE, *(-code for code in _POSITIVE), -1, -2, -3, -4, -5])
+_IN_EITHER_PRECISION = frozenset([*_USUAL_CODES.tolist(), *_USUAL_CODES.astype(np.float32).tolist()])
 
 
-def suspect_codes(values: Floats, low: float, high: float) -> dict[float, int]:
-    """The usual codes that stand apart from all other values, each with its count. `low` and `high` are the extremes.
+def suspect_codes(values: Floats) -> dict[float, int]:
+    """The usual codes that stand apart from all other values, each with its count.
 
     A code stands apart if it is negative among values that are not, if it is further from the rest than their whole
     range, or if it is a tenth of that range (and 2 or more) away and repeated as often as the nearest of them.
     """
-    if not np.isclose([[low], [high]], USUAL_CODES, rtol=1e-7).any():
+    if np.fmin.reduce(values) not in _IN_EITHER_PRECISION and np.fmax.reduce(values) not in _IN_EITHER_PRECISION:
         return {}
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    usual = np.isin(distinct.astype(np.float32), USUAL_CODES.astype(np.float32))
+    usual = np.isin(distinct, list(_IN_EITHER_PRECISION))
     if usual.all():
         usual = np.abs(distinct) > 9
     if usual.all():

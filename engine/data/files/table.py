@@ -1,17 +1,21 @@
 """The cells that a plan needs, whatever format they came in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import partial
+from typing import Self, TypeVar
 
 import numpy as np
-import pyarrow.compute as pc
 
-from prespec.engine.data.files.arrays import Flags, Floats, Indices
-from prespec.engine.data.files.column import ALWAYS_MISSING, Column, folded, quoted
-from prespec.engine.data.files.identifiers import Codes, rank
+from prespec.engine.data.files.arrays import Indices
+from prespec.engine.data.files.column import ALWAYS_MISSING, Column, UnfitCell
+from prespec.engine.data.files.identifiers import read_identifiers
 from prespec.engine.data.files.quantities import read_quantities
+from prespec.engine.data.files.texts import quoted
+from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.spec_schema.problems import Location, Problem, Refusal
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,33 +65,33 @@ class Table:
             Problem(f"Column '{column}' holds {quoted(cell)} in {self.place(row, column)}, {fault}.", hint, at)
         )
 
+    def read(self, column: str, at: Location, reader: Callable[[Column], T]) -> T:
+        """What `reader` makes of a column. Whatever it objects to is refused at the plan's key `at`."""
+        try:
+            return reader(self.columns[column])
+        except UnfitCell as unfit:
+            raise self.refusal(column, unfit.row, unfit.fault, unfit.hint, at) from None
+        except Refusal as refusal:
+            raise Refusal(*(replace(problem, at=at) for problem in refusal.problems)) from None
+
     def numbers(self, column: str) -> Floats:
         """A column of weights or sizes, with NaN where a cell is missing."""
-        return read_quantities(self, column, {})[0]
+        return self.read(column, (), partial(read_quantities, declared={}))[0]
 
     def identifiers(self, column: str) -> tuple[Codes, Sequence[str]]:
         """Each cell's rank, -1 if it is missing, and the label of each rank. As text, 010 is not 10."""
-        codes, labels = rank(self.columns[column])
-        if not isinstance(labels.values, np.ndarray):
-            first_spelling: dict[str, str] = {}
-            words = labels.values.filter(pc.invert(pc.match_substring_regex(labels.values, "[0-9]")))
-            for word in words.to_pylist():
-                if (other := first_spelling.setdefault(folded(word), word)) != word:
-                    row = int(np.argmax(codes == labels.index(word)))
-                    hint = "Spell them alike if they are one, or tell them apart by more than letter case and spaces."
-                    raise self.refusal(column, row, f"and {quoted(other)} elsewhere", hint)
-        return codes, labels
+        return self.read(column, (), read_identifiers)
 
-    def unanswered(self, column: str) -> Flags:
+    def unanswered(self, column: str) -> Mask:
         """Where a column that the plan does not describe is empty, NA, or missing by the file's own codes."""
         cells = self.columns[column]
         if cells.text is None and not cells.missing_codes:
             return cells.blank()
         codes, distinct = cells.distinct()
-        missing = [cell in ALWAYS_MISSING or cell in cells.missing_codes for cell in distinct.to_pylist()]
-        return np.array(missing, bool)[codes]
+        missing = [cell in ALWAYS_MISSING or cell in cells.missing_codes for cell in distinct]
+        return np.array(missing, bool).take(codes)
 
-    def without(self, empty: Flags) -> Self:
+    def without(self, empty: Mask) -> Self:
         """The table less its wholly empty rows."""
         if not empty.any():
             return self
@@ -97,7 +101,7 @@ class Table:
         return replace(self, columns=columns, places=self.places.take(rows), notes=(*self.notes, note))
 
 
-def blank_rows(columns: Sequence[Column], rows: int) -> Flags:
+def blank_rows(columns: Iterable[Column], rows: int) -> Mask:
     blank = np.ones(rows, bool)
     for column in columns:
         if not blank.any():

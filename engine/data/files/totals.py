@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from prespec.engine.data.files.arrays import Flags
-from prespec.engine.data.files.column import Column, folded, quoted
+from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.table import Places
+from prespec.engine.data.files.texts import folded, quoted
+from prespec.engine.stats.arrays import Mask
 from prespec.spec_schema.problems import Problem, Refusal
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
@@ -12,7 +13,7 @@ _STATISTICS = {"mean", "average", "median", "sd", "count", "mittelwert", "moyenn
 _CLOSING_ROWS = 10
 
 
-def refuse_labelled_total(first_column: Column, empty: Flags, places: Places, file: str) -> None:
+def refuse_labelled_total(first_column: Column, empty: Mask, places: Places, file: str) -> None:
     """Refuse a closing row that starts with a word such as Total or Mean, unless other rows start with it too.
 
     Where the first column holds words anyway, "average" may well be an answer: only a total in the last row counts.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
+import pyarrow as pa
 
 from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.header import Request
@@ -29,10 +29,11 @@ def typed_table(
     needed = sorted(set(positions.values())) or [0]
     loaded = dict(zip(needed, load(needed), strict=True))
     rows = len(loaded[needed[0]])
-    table = Table(
-        with_notation({name: loaded[at] for name, at in positions.items()}, settings), Places(range(1, rows + 1))
-    )
-    empty = np.zeros(rows, bool) if keep_empty else blank_rows(list(loaded.values()), rows)
+    columns = with_notation({name: loaded[at] for name, at in positions.items()}, settings)
+    table = Table(columns, Places(range(1, rows + 1)))
+    if keep_empty:
+        return table
+    empty = blank_rows(loaded.values(), rows)
     others, batch = [position for position in range(len(header)) if position not in loaded], 1
     while others and empty.any():
         empty &= blank_rows(load(others[:batch]), rows)
@@ -42,6 +43,8 @@ def typed_table(
 
 def with_notation(columns: Mapping[str, Column], settings: FileSettings) -> dict[str, Column]:
     """Settle how numbers that are stored as text are written."""
-    texts = [column.text[:_SAMPLE_ROWS].to_pylist() for column in columns.values() if column.text is not None]
-    notation = file_notation(settings, (cell for text in texts for cell in text))
-    return {name: replace(column, notation=notation) for name, column in columns.items()}
+    texts = {name: column for name, column in columns.items() if column.text is not None}
+    if not texts:
+        return dict(columns)
+    notation = file_notation(settings, pa.concat_arrays([column.text[:_SAMPLE_ROWS] for column in texts.values()]))
+    return {**columns, **{name: replace(column, notation=notation) for name, column in texts.items()}}

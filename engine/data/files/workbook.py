@@ -7,10 +7,10 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
-from prespec.engine.data.files.column import folded, spelled
 from prespec.engine.data.files.conversion import mixed_column
 from prespec.engine.data.files.header import HEADER_ROWS, Request, choose_table, title_note
 from prespec.engine.data.files.table import Places, Table, blank_rows
+from prespec.engine.data.files.texts import folded, spelled
 from prespec.engine.data.files.totals import refuse_labelled_total
 from prespec.engine.data.files.typed import with_notation
 from prespec.spec_schema.data_source import FileSettings
