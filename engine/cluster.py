@@ -14,10 +14,10 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.protocol.pickle import dumps, loads
 from distributed.utils import silence_logging_cmgr
-from threadpoolctl import threadpool_limits
 
 from prespec.engine.executor import DECIDE_RESULTS
 from prespec.engine.processes import UNITS_AHEAD
+from prespec.engine.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
 log = logging.getLogger("prespec")
@@ -55,8 +55,8 @@ class Job(WorkerPlugin):
                 message = f"A worker has {listed(others)}, unlike this machine, so results could differ."
                 raise Refusal(Problem(message, "Start the workers from the same environment."))
             self._copies[thread] = loads(self._payload)
-            threadpool_limits(1)
-        return self._copies[thread](unit)
+        with one_thread():
+            return self._copies[thread](unit)
 
 
 def results(address: str, job: Callable[[Any], Any], units: Sequence[Any]) -> Generator[Any, None, None]:

@@ -9,10 +9,11 @@ import time
 import psutil
 import pytest
 import units_of_work as work
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from prespec.engine import processes
 from prespec.engine.executor import Executor, executor_for
-from prespec.engine.threads import ONE_THREAD
+from prespec.engine.threads import ONE_THREAD, one_thread
 from prespec.engine.worker import Worker
 from prespec.spec_schema.problems import AnalysisFailure, Refusal
 
@@ -88,6 +89,15 @@ def test_a_library_that_loads_in_mid_run_has_one_thread_until_the_run_ends():
         threads()"""
     settings = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
     assert subprocess.check_output([sys.executable, "-c", code], env=settings).split() == [b"{1}", b"{2}"]
+
+
+def test_one_thread_holds_until_the_last_of_two_overlapping_runs_ends():
+    first, second = one_thread(), one_thread()
+    with threadpool_limits(2):
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        during = {pool["num_threads"] for pool in threadpool_info()}
+        second.__exit__(None, None, None)
+        assert (during, {pool["num_threads"] for pool in threadpool_info()}) == ({1}, {2})
 
 
 def test_an_interruption_stops_the_processes(tmp_path, eager):
