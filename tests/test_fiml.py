@@ -252,6 +252,52 @@ def test_observed_sources_that_a_derived_outcome_loses_are_reported():
     assert f"does not use y in {(data.y.notna() & data.x.isna()).sum()} rows without change." in warning
 
 
+@pytest.mark.parametrize("design", [None, DESIGN])
+def test_by_default_a_change_score_and_a_total_are_worked_out_from_their_sources(design):
+    data, total = sample(), {"total": {"type": "continuous", "derive": "x + 2 * a"}}
+    change = entry_of(fiml("change ~ z", CHANGE, design=design, screen="add"), data)
+    parts = [entry_of(fiml(f"{one} ~ z", design=design, auxiliary=other), data) for one, other in ("yx", "xy")]
+    assert column_of(change, "estimate") == pytest.approx(np.subtract(*(column_of(one, "estimate") for one in parts)))
+    assert "y and x joined the auxiliaries" in change["report"]["methods"] and not change["warnings"]
+    data = data.assign(a=data.a.where(data.x.notna()), sum=lambda d: d.x + 2 * d.a)
+    plans = (
+        fiml("y ~ total + z", total, {"focus": "z"}, design, screen="add"),
+        fiml("y ~ sum + z", {"sum": "continuous"}, {"focus": "z"}, design, auxiliary="x"),
+    )
+    derived, stored = (entry_of(plan, data) for plan in plans)
+    assert column_of(derived, "se", "margins") == pytest.approx(column_of(stored, "se", "margins"))
+
+
+def test_a_total_stands_on_items_that_are_missing_apart():
+    data = sample(6000, missing=())
+    plan = fiml("z ~ total", {"total": {"type": "continuous", "derive": "x + a"}}, screen="add")
+    expected = smf.ols("z ~ I(x + a)", data).fit().params.to_list()
+    odd = data.id % 2 == 1
+    entry = entry_of(plan, data.assign(x=data.x.mask(odd & (data.a > 1)), a=data.a.mask(~odd & (data.x > 1))))
+    assert column_of(entry, "estimate") == pytest.approx(expected, abs=0.025)
+
+
+@pytest.mark.parametrize("derive", ["y - x", "y / (x + 8)"])
+def test_a_derived_outcome_that_is_lost_according_to_its_baseline_is_unbiased(derive):
+    data = sample(6000, missing=())
+    plan = fiml("change ~ 1", {"change": {"type": "continuous", "derive": derive}}, screen="add")
+    lost = np.random.default_rng(2).logistic(size=6000) < 2 * (data.x - 1.2)
+    [found] = entry_of(plan, data.assign(y=data.y.mask(lost)))["estimates"]
+    assert found["estimate"] == pytest.approx(data.eval(derive).mean(), abs=1.5 * found["se"])
+
+
+@pytest.mark.parametrize("lost", ["answer", "gate"])
+def test_a_question_behind_a_gate_is_unbiased(lost):
+    data = sample(6000, missing=()).assign(smoker=lambda d: 1 * (d.id % 5 < 2), cigarettes=lambda d: 15 + 3 * d.x)
+    truth, gaps = (data.smoker * data.cigarettes).mean(), data.id % 3 == 0
+    data["cigarettes"] = data.cigarettes.where(data.smoker == 1)
+    data.loc[gaps, "cigarettes" if lost == "answer" else "smoker"] = np.nan
+    gated = {"smoker": "binary", "cigarettes": {"type": "continuous", "applies_if": "smoker == 1", "otherwise": 0}}
+    entry = entry_of(fiml("cigarettes ~ 1", gated, screen="add", auxiliary="z"), data)
+    assert terms_of(entry)["Intercept"]["estimate"] == pytest.approx(truth, abs=0.1)
+    assert any("gate is unknown" in warning for warning in entry["warnings"]) == (lost == "gate")
+
+
 def test_the_screen_sees_past_a_change_score_to_its_sources():
     data = sample(2000, missing=("y", "x", "interaction"))
     entry = entry_of(fiml("change ~ x + z", CHANGE | GROUP, auxiliary="y + g", screen="add"), data)

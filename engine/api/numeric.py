@@ -7,9 +7,9 @@ from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
 from prespec.engine.selection import Selection, select_terms
 from prespec.engine.stats.acceleration import accelerated_em
-from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed, dense_codes, group_sums
+from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed, dense_codes, group_sums, spread_rows
 from prespec.engine.stats.cells import merge_sparse
-from prespec.engine.stats.design import Design
+from prespec.engine.stats.design import Design, Linearisation
 from prespec.engine.stats.diagnosis import require_estimable
 from prespec.engine.stats.glm import GlmFit, fit_glm, orthonormal_basis
 from prespec.engine.stats.inference import Inference, f_test, wald_estimates
@@ -34,6 +34,7 @@ __all__ = [
     "Frame",
     "GlmFit",
     "Inference",
+    "Linearisation",
     "Link",
     "Mask",
     "Model",
@@ -70,6 +71,7 @@ __all__ = [
     "row_count",
     "screen",
     "select_terms",
+    "spread_rows",
     "variance_of",
     "wald_estimates",
     "weighted_result",

@@ -21,11 +21,19 @@ from prespec.plugins.fiml.options import FimlOptions
 if TYPE_CHECKING:
     from prespec.engine.api.numeric import Task
 
+_SOURCES = DataRule(
+    "sources",
+    1,
+    "The sources of a derived outcome or term, and the gates of a skipped one, join the auxiliaries if they are "
+    "observed in any row that lacks it.",
+)
+
 
 class Fiml(Method[FimlOptions]):
     name = "fiml"
     title = "Full-information maximum likelihood"
     options = FimlOptions
+    uses_seed = False
 
     def check(self, request: Request[FimlOptions]) -> Iterator[Problem]:
         if request.family.link != "identity":
@@ -42,7 +50,12 @@ class Fiml(Method[FimlOptions]):
         return Validity("imputation", request.options.auxiliary.variables, imputes_sources=False)
 
     def rules(self, request: Request[FimlOptions]) -> list[DataRule]:
-        return [*selection_rules(request.options.select), *screen_rules(request.options.screen)]
+        options = request.options
+        return [
+            *selection_rules(options.select),
+            *screen_rules(options.screen),
+            *[_SOURCES] * (options.screen == "add"),
+        ]
 
     def intent(self, request: Request[FimlOptions]) -> str:
         options, plan = request.options, request.plan

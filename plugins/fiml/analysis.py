@@ -1,6 +1,7 @@
 """One `fiml` analysis, from the study to its result."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,13 +10,13 @@ from prespec.engine.api import (
     Column,
     Result,
     Table,
-    listed,
+    TermList,
     model_in_words,
     terms_in_words,
     variance_in_words,
 )
 from prespec.engine.api.numeric import Inference, Rows, Task
-from prespec.plugins.fiml.auxiliaries import Gathered, gather, unused_sources
+from prespec.plugins.fiml.auxiliaries import Gathered
 from prespec.plugins.fiml.joint import Joint, build_joint
 from prespec.plugins.fiml.options import FimlOptions
 from prespec.plugins.fiml.regression import Estimator, ImpliedRegression
@@ -32,17 +33,17 @@ def analyse(task: Task[FimlOptions]) -> Result:
     domain = model.domain(study.columns) == 1
     if not domain.any():
         raise AnalysisFailure("No row is known to be in the domain.")
-    gathered = gather(task, domain)
+    gathered = Gathered(task, domain)
     used = domain & np.any([column.observed for column in gathered.columns[1:]], axis=0)
-    joint = build_joint([replace(c, values=c.values if used.all() else c.values[used]) for c in gathered.columns])
-    settings = focus_settings(model, Rows(study.columns, used))
+    joint = build_joint([c if used.all() else replace(c, values=c.values[used]) for c in gathered.columns])
+    settings = focus_settings(model, Rows(gathered.study.columns, used))
     estimator = Estimator(model, joint, used, settings, task.options.max_iterations)
     fit = estimator.fit(design.weights)
     fit.require_isolated_maximum()
     if design.declared:
         inference = design.estimate(fit, lambda weights: estimator.fit(weights, fit.normal).values, domain)
     else:
-        df = np.count_nonzero(joint.outcome.observed) - len(joint.terms)
+        df = np.count_nonzero(joint.stated[joint.terms].observed) - joint.terms
         inference = Inference(fit.values, fit.model_covariance, float(df), design_based=False)
     findings = model.summarise(inference, task.confidence)
     if task.estimates_only:
@@ -52,8 +53,8 @@ def analyse(task: Task[FimlOptions]) -> Result:
     details = {
         "iterations": fit.normal.cycles,
         "patterns": patterns,
-        "auxiliary": [column.name for column in joint.columns if column.role in ("auxiliary", "screened")],
-        "variables_used": gathered.auxiliary.variables,
+        "auxiliary": [column.name for column in joint.columns if column.role not in ("term", "outcome")],
+        "variables_used": (gathered.auxiliary + gathered.sources).variables,
         "screen": screening.details,
         "screen_incomplete": beyond_reach.details["found"],
         "select": selection.details if selection else None,
@@ -61,8 +62,8 @@ def analyse(task: Task[FimlOptions]) -> Result:
     return Result(
         int(used.sum()),
         findings,
-        model.exclusions(study.columns, used),
-        _methods(task, gathered, int(used.sum()), patterns),
+        model.exclusions(gathered.study.columns, used),
+        _methods(task, gathered, joint, patterns),
         [REFERENCE],
         [_columns_table(joint, fit), *(selection.blocks if selection else ()), *screening.blocks, *beyond_reach.blocks],
         _warnings(task, gathered, estimator),
@@ -70,17 +71,18 @@ def analyse(task: Task[FimlOptions]) -> Result:
     )
 
 
-def _methods(task: Task[FimlOptions], gathered: Gathered, rows: int, patterns: int) -> str:
+def _methods(task: Task[FimlOptions], gathered: Gathered, joint: Joint, patterns: int) -> str:
     request, design = task.request, task.request.plan.design
     weighted = "weighted " if design and design.weights else ""
     helpers = terms_in_words(request.plan, gathered.auxiliary)
+    sources = TermList.of(column.term for column in joint.columns if column.role == "source" and column.term)
     sentences = [
         f"We fitted {model_in_words(request)} by full-information maximum likelihood, under missing at random.",
         f"A {weighted}multivariate normal likelihood for the outcome and the terms used every observed value of "
-        f"{rows:,} rows, in {patterns:,} pattern{'s' if patterns > 1 else ''} of missingness.",
-        f"The auxiliaries, entered as saturated correlates (Graham 2003), were {helpers}."
-        if gathered.auxiliary
-        else "",
+        f"{len(joint.values):,} rows, in {patterns:,} pattern{'s' if patterns > 1 else ''} of missingness.",
+        f"The auxiliaries, entered as saturated correlates (Graham 2003), were {helpers}." * bool(gathered.auxiliary),
+        f"As sources or gates of the model's variables, {terms_in_words(request.plan, sources)} joined the auxiliaries."
+        * bool(sources),
         gathered.selection.sentence if gathered.selection else "",
         gathered.screening.sentence,
         variance_in_words(request.plan) if design else "Standard errors come from the observed information.",
@@ -90,11 +92,6 @@ def _methods(task: Task[FimlOptions], gathered: Gathered, rows: int, patterns: i
 
 def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator) -> list[str]:
     warnings = [*gathered.warnings, *estimator.joint.dropped, *gathered.screening.warnings]
-    if unused := unused_sources(task, gathered.columns):
-        warnings.append(
-            f"fiml models a derived value as it stands, so it does not use {listed(unused)}. That biases it if what is "
-            "missing depends on those values. Name the outcome's sources under 'auxiliary', or use mi."
-        )
     if beyond_reach := gathered.beyond_reach.in_words:
         warnings.append(
             f"The data show terms in incomplete variables, which a normal model cannot hold: {beyond_reach}. "
@@ -108,13 +105,12 @@ def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator)
 
 
 def _columns_table(joint: Joint, fit: ImpliedRegression) -> Table:
-    standardised, outcome = fit.normal.moments[0], joint.outcome
-    means = list(zip(joint.columns, joint.centres, joint.centres + joint.scales * standardised, strict=True))
-    shown = [(outcome, np.nanmean(outcome.values), joint.outcome_loadings @ standardised)]
-    shown += [*(means[index] for index in joint.terms[1:]), *(row for row in means if row[0].role == "auxiliary")]
+    stated = list(zip(joint.stated, joint.centres, joint.means(fit.normal.moments), strict=True))
+    helpers = compress(stated[joint.terms + 1 :], joint.loadings[joint.terms + 1 :].any(axis=1))
     rows = [
         (column.label, column.role.title(), int(column.observed.sum()), float(seen), float(estimated))
-        for column, seen, estimated in shown
+        for column, seen, estimated in (stated[joint.terms], *stated[1 : joint.terms], *helpers)
+        if column.role != "screened"
     ]
     columns = [Column("Column"), Column("Role"), Column("Observed", "count")]
     columns += [Column("Mean of the observed", "number"), Column("Estimated mean", "number")]

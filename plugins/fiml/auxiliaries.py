@@ -1,11 +1,10 @@
 """Gather the normal model's columns: those that the plan states, then those that `select` and `screen` find."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.engine.api import AnalysisFailure, Name, Select, Term, TermList, counted, listed
+from prespec.engine.api import AnalysisFailure, Name, Select, Term, TermList, listed
 from prespec.engine.api.numeric import (
     Floats,
     Mask,
@@ -21,127 +20,123 @@ from prespec.engine.api.numeric import (
 )
 from prespec.plugins.fiml.joint import JointColumn, Role
 from prespec.plugins.fiml.options import FimlOptions
+from prespec.plugins.fiml.sources import lost_sources, without_telling_answers
 from prespec.plugins.fiml.suitability import obstacles
 
 
-@dataclass(frozen=True)
 class Gathered:
-    columns: Sequence[JointColumn]
-    """With a value for every row of the study."""
-    auxiliary: TermList
-    """Stated and selected."""
-    selection: Selection | None
-    screening: Screening
-    beyond_reach: Screening
-    """Terms in incomplete variables that the outcome shows. A normal model cannot take them."""
-    warnings: Sequence[str]
+    def __init__(self, task: Task[FimlOptions], domain: Mask) -> None:
+        model, options = task.model, task.options
+        self._model, self._domain, self._mode = model, domain, options.screen
+        self.auxiliary = options.auxiliary - model.recipe.terms - [Term((model.spec.formula.outcome.tree,))]
+        """Stated and selected."""
+        self.sources = TermList()
+        """The sources and gates that were added."""
+        candidates = options.select.candidates if options.select else TermList()
+        names = (*model.spec.variables, *(self.auxiliary + candidates).variables)
+        self.study, self.warnings = without_telling_answers(task.study, names, domain)
+        for message, hint in obstacles(model, self.auxiliary, self.study.columns):
+            raise AnalysisFailure(f"{message} {hint}")
+        self.columns = [*self._columns_of(model.recipe, (), "term"), self._outcome_column()]
+        """With a value for every row of the study."""
+        self.selection = self._select(options.select) if options.select else None
+        self._add(self.auxiliary, "auxiliary")
+        self._add_sources()
+        self.screening, self.beyond_reach = self._screen()
+        """The second holds terms in incomplete variables that the outcome shows. A normal model cannot take them."""
 
+    def _add(self, terms: TermList, role: Role) -> None:
+        if terms:
+            held = TermList.of(column.term for column in self.columns[1:] if column.term and column.role != "outcome")
+            recipe = Recipe(held + terms, self._model.codebook, Rows(self.study.columns, self._domain))
+            self.columns += self._columns_of(recipe, [Term(()), *held], role)
 
-def gather(task: Task[FimlOptions], domain: Mask) -> Gathered:
-    model, options = task.model, task.options
-    auxiliary = options.auxiliary - model.recipe.terms - [Term((model.spec.formula.outcome.tree,))]
-    for message, hint in obstacles(model, auxiliary, task.study.columns):
-        raise AnalysisFailure(f"{message} {hint}")
-    columns = [*_recipe_columns(task, model.recipe, (), "term", domain), _outcome_column(task, domain)]
-    selection = _select(task, options.select, auxiliary, columns, domain) if options.select else None
-    unusable = []
-    for term in selection.terms + selection.steps(task.study) if selection else ():
-        if any(obstacles(model, auxiliary + TermList((term,)), task.study.columns)):
-            unusable.append(term)
-        else:
-            auxiliary += [term]
-    if auxiliary:
-        recipe = Recipe(model.recipe.terms + auxiliary, model.codebook, Rows(task.study.columns, domain))
-        columns += _recipe_columns(task, recipe, [Term(()), *model.recipe.terms], "auxiliary", domain)
-    screening, beyond_reach, found = _screen(task, auxiliary, columns, domain)
-    warning = f"Selected, but left out because fiml cannot hold them for incomplete variables: {listed(unusable)}."
-    return Gathered(columns + found, auxiliary, selection, screening, beyond_reach, [warning] if unusable else [])
+    def _columns_of(self, recipe: Recipe, skip: Sequence[Term], role: Role) -> list[JointColumn]:
+        chosen = {index: column for index, column in enumerate(recipe.columns) if column.term not in skip}
+        return [
+            JointColumn(one.name, one.label, role, self._defined(one.name, values, one.term.variables), one.term)
+            for one, values in zip(chosen.values(), recipe.matrix(self.study.columns, list(chosen)).T, strict=True)
+        ]
 
+    def _outcome_column(self) -> JointColumn:
+        model, outcome, offset = self._model, self._model.spec.formula.outcome, self._model.spec.offset
+        name, variables, values = str(outcome), outcome.variables, model.outcome(self.study.columns)
+        label = model.codebook.label(name) if isinstance(outcome.tree, Name) else name
+        if model.offset and offset:
+            values, variables = values - model.offset(self.study.columns), variables + offset.variables
+            name, label = f"{name} less its offset", f"{label} less its offset"
+        return JointColumn(name, label, "outcome", self._defined(name, values, variables), Term((outcome.tree,)))
 
-def unused_sources(task: Task[FimlOptions], columns: Sequence[JointColumn]) -> list[str]:
-    """In words, the observed values that are lost because the model holds only something derived from them."""
-    model, unused = task.model, []
-    domain, offset = model.domain(task.study.columns) == 1, model.spec.offset.variables if model.spec.offset else ()
-    for term, column in {column.term: column for column in columns if column.role in ("term", "outcome")}.items():
-        if term is None or not (gaps := ~column.observed & domain).any():
-            continue
-        held = {name for other in columns if other.term and other.term != term for name in other.term.variables}
-        inputs = term.variables + (offset if column.role == "outcome" else ())
-        for source in model.codebook.sources(inputs, gates=False):
-            if source not in held and (rows := int(observed(task.study.columns, [source])[gaps].sum())):
-                unused.append(f"{model.codebook.label(source)} in {counted(rows, 'row')} without {column.label}")
-    return unused
+    def _defined(self, name: str, values: Floats, inputs: Sequence[str]) -> Floats:
+        """An undefined value must not pass for a missing one."""
+        undefined = self._domain & ~np.isfinite(values)
+        if undefined.any() and (count := np.count_nonzero(undefined & observed(self.study.columns, inputs))):
+            cause = "a division by zero, or the log or root of too low a number"
+            raise AnalysisFailure(f"{name} cannot be worked out for {count:,} rows: {cause}.")
+        return values
 
+    def _select(self, select: Select) -> Selection:
+        """Adds to the auxiliaries those of the chosen terms that a normal model can hold."""
+        gaps = [np.count_nonzero(~column.observed & self._domain) for column in self.columns]
+        target = self.columns[-1 if gaps[-1] or not any(gaps) else int(np.argmax(gaps))]
+        fixed = TermList.of(column.term for column in self.columns[1:] if column.term) + self.auxiliary
+        own = [target.term] if target.term else []
+        others = select.model_copy(update={"candidates": select.candidates - own})
+        selection = select_terms(self.study, others, fixed - own, target.values, "identity", self._domain, target.label)
+        unusable = []
+        for term in selection.terms + selection.steps(self.study):
+            if any(obstacles(self._model, self.auxiliary + TermList((term,)), self.study.columns)):
+                unusable.append(term)
+            else:
+                self.auxiliary += [term]
+        if unusable:
+            self.warnings.append(
+                f"Selected, but left out because fiml cannot hold them for incomplete variables: {listed(unusable)}."
+            )
+        return selection
 
-def _recipe_columns(
-    task: Task[FimlOptions], recipe: Recipe, skip: Sequence[Term], role: Role, domain: Mask
-) -> list[JointColumn]:
-    indices = [index for index, column in enumerate(recipe.columns) if column.term not in skip]
-    columns = []
-    for index, values in zip(indices, recipe.matrix(task.study.columns, indices).T, strict=True):
-        column = recipe.columns[index]
-        _require_defined(task, column.name, values, column.term.variables, domain)
-        columns.append(JointColumn(column.name, column.label, role, values, column.term))
-    return columns
+    def _add_sources(self) -> None:
+        lost = lost_sources(self._model, self.study, self.columns, self._domain)
+        if self._mode == "add":
+            self.sources = TermList.of(lost)
+            self._add(self.sources, "source")
+        elif lost:
+            self.warnings.append(
+                f"With screen: {self._mode}, fiml does not use {listed(lost.values())}. That biases it if what is "
+                "missing depends on those values. Leave 'screen' at its default, which adds them as auxiliaries."
+            )
 
+    def _screen(self) -> tuple[Screening, Screening]:
+        """Screen each incomplete column for terms in complete variables, and then the outcome for the other terms."""
+        study, domain, outcome = self.study, self._domain, self._model.spec.formula.outcome
+        if self._mode == "off":
+            return Screening("off"), Screening("report")
+        columns = [column for column in self.columns if not self._stands_beside_its_sources(column)]
+        incomplete = [column for column in columns if not column.observed[domain].all()]
+        predictors = (self._model.recipe.terms + self.auxiliary + self.sources).variables
+        named = dict.fromkeys(predictors + (outcome.variables if isinstance(outcome.tree, Name) else ()))
+        complete = [name for name in named if observed(study.columns, [name])[domain].all()]
 
-def _outcome_column(task: Task[FimlOptions], domain: Mask) -> JointColumn:
-    model, spec = task.model, task.model.spec
-    name, variables = str(spec.formula.outcome), spec.formula.outcome.variables
-    values = model.outcome(task.study.columns)
-    label = model.codebook.label(name) if isinstance(spec.formula.outcome.tree, Name) else name
-    if model.offset and spec.offset:
-        values, variables = values - model.offset(task.study.columns), variables + spec.offset.variables
-        name, label = f"{name} less its offset", f"{label} less its offset"
-    _require_defined(task, name, values, variables, domain)
-    return JointColumn(name, label, "outcome", values, Term((spec.formula.outcome.tree,)))
+        screening = screen(study, _targets(incomplete, columns, complete), self._mode, domain)
+        terms = {term.form: term for column in incomplete[::-1] for term in screening.added(column.name)}
+        found = [
+            JointColumn(name, name, "screened", values, None)
+            for term in terms.values()
+            for name, values in zip(term.names, term.matrix(study.columns).T, strict=True)
+        ]
+        self.columns += found
+        gappy = set(predictors) - set(complete)
+        outcomes = [column for column in incomplete if column.role == "outcome" and gappy]
+        again = screen(study, _targets(outcomes, [*columns, *found], predictors), "report", domain)
+        return screening, again.reading(gappy)
 
-
-def _require_defined(task: Task[FimlOptions], name: str, values: Floats, inputs: Sequence[str], domain: Mask) -> None:
-    """An undefined value must not pass for a missing one."""
-    undefined = domain & ~np.isfinite(values)
-    if undefined.any() and (count := np.count_nonzero(undefined & observed(task.study.columns, inputs))):
-        cause = "a division by zero, or the log or root of too low a number"
-        raise AnalysisFailure(f"{name} cannot be worked out for {count:,} rows: {cause}.")
-
-
-def _select(
-    task: Task[FimlOptions], select: Select, auxiliary: TermList, columns: Sequence[JointColumn], domain: Mask
-) -> Selection:
-    gaps = [np.count_nonzero(~column.observed & domain) for column in columns]
-    target = columns[-1] if gaps[-1] or not any(gaps) else columns[int(np.argmax(gaps))]
-    fixed = TermList.of(column.term for column in columns[1:] if column.term) + auxiliary
-    own = [target.term] if target.term else []
-    others = select.model_copy(update={"candidates": select.candidates - own})
-    return select_terms(task.study, others, fixed - own, target.values, "identity", domain, target.label)
-
-
-def _screen(
-    task: Task[FimlOptions], auxiliary: TermList, columns: Sequence[JointColumn], domain: Mask
-) -> tuple[Screening, Screening, list[JointColumn]]:
-    """Screen each incomplete column for terms in complete variables, and then the outcome for terms in the others."""
-    study, mode, outcome = task.study, task.options.screen, task.model.spec.formula.outcome
-    plain = {term.variables[0] for term in task.model.recipe.terms + auxiliary if term.is_plain}
-    if plain.issuperset(study.codebook.sources(outcome.variables, gates=False)):
-        # An outcome beside all of its sources would leave none of them anything to explain.
-        columns = [column for column in columns if column.role != "outcome"]
-    incomplete = [column for column in columns if (~column.observed & domain).any()]
-    if mode == "off" or not incomplete:
-        return Screening(mode), Screening("report"), []
-    predictors = (task.model.recipe.terms + auxiliary).variables
-    named = dict.fromkeys(predictors + (outcome.variables if isinstance(outcome.tree, Name) else ()))
-    complete = [name for name in named if observed(study.columns, [name])[domain].all()]
-
-    screening = screen(study, _targets(incomplete, columns, complete), mode, domain)
-    terms = {term.form: term for column in incomplete[::-1] for term in screening.added(column.name)}
-    found = [
-        JointColumn(name, name, "screened", values, None)
-        for term in terms.values()
-        for name, values in zip(term.names, term.matrix(study.columns).T, strict=True)
-    ]
-    outcomes = [column for column in incomplete if column.role == "outcome" and not set(predictors) <= set(complete)]
-    again = screen(study, _targets(outcomes, [*columns, *found], predictors), "report", domain)
-    return screening, again.reading(set(predictors) - set(complete)), found
+    def _stands_beside_its_sources(self, column: JointColumn) -> bool:
+        """Such an incomplete column would leave none of them anything to explain."""
+        if column.role not in ("term", "outcome") or not column.term or column.observed[self._domain].all():
+            return False
+        others = (other.term for other in self.columns if (other.term, other.role) != (column.term, column.role))
+        plain = {term.variables[0] for term in others if term and term.is_plain}
+        return plain.issuperset(self._model.codebook.sources(column.term.variables, gates=False))
 
 
 def _targets(chosen: Sequence[JointColumn], columns: Sequence[JointColumn], variables: Sequence[str]) -> list[Target]:

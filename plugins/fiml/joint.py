@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ MOST_COLUMNS = 500
 MOST_PARAMETERS = 4_000
 """Of the incomplete columns' regression on the complete ones, with their covariances."""
 
-Role = Literal["term", "outcome", "auxiliary", "screened"]
+Role = Literal["term", "outcome", "auxiliary", "source", "screened"]
 
 
 @dataclass(frozen=True)
@@ -25,28 +26,35 @@ class JointColumn:
     term: Term | None
     """None for a column that the screen found."""
 
-    @property
+    @cached_property
     def observed(self) -> Mask:
         return ~np.isnan(self.values)
 
 
 @dataclass(frozen=True)
 class Joint:
-    """The intercept, the other complete columns, then the incomplete ones; all but the first are standardised."""
+    """The model's columns, the outcome and the auxiliaries, as linear functions of the variables that are modelled."""
 
-    columns: Sequence[JointColumn]
-    values: Floats
+    stated: Sequence[JointColumn]
+    terms: int
+    """How many of the stated columns are the analysis model's. The outcome comes next."""
     centres: Floats
     scales: Floats
+    loadings: Floats
+    """For each stated column, standardised: its coefficients on `values`. Zeros if it was left out."""
+    columns: Sequence[JointColumn]
+    """Those that are modelled: the intercept, the other complete columns, then the incomplete ones."""
+    values: Floats
+    """Their values; all but the first are standardised."""
     known: int
-    """How many columns are complete."""
-    terms: Codes
-    """Where the analysis model's columns stand."""
-    outcome: JointColumn
-    outcome_loadings: Floats
-    """The outcome, in its own units, as a linear function of `values`."""
+    """How many of them are complete."""
     dropped: Sequence[str]
     """A sentence for each auxiliary column that was left out."""
+
+    def means(self, moments: Floats) -> Floats:
+        """Of the stated columns, in their own units."""
+        means: Floats = self.centres + self.scales * (self.loadings @ moments[0])
+        return means
 
 
 def build_joint(columns: Sequence[JointColumn]) -> Joint:
@@ -64,35 +72,30 @@ def build_joint(columns: Sequence[JointColumn]) -> Joint:
     order = np.argsort(-counts, kind="stable")
     dropped = _redundant(columns, np.where(missing, 0.0, values), missing, order)
     order = np.array([index for index in order if index not in dropped])
-    terms = np.flatnonzero([columns[index].role == "term" for index in order])
-    outcome = len(terms)
-    loadings = _in_other_columns(columns, values, order, outcome) if outcome in dropped else 1.0 * (order == outcome)
-    return Joint(
-        [columns[index] for index in order],
-        values[order].T,
-        centres[order],
-        scales[order],
-        int(np.count_nonzero(counts[order] == missing.shape[1])),
-        terms[np.argsort(order[terms])],
-        columns[outcome],
-        scales[outcome] * loadings + centres[outcome] * (order == 0),
-        list(filter(None, dropped.values())),
-    )
+    terms, loadings = sum(column.role == "term" for column in columns), np.eye(len(columns))[:, order]
+    for index in sorted(index for index in dropped if index <= terms):
+        loadings[index] = _in_other_columns(columns, values, order, index)
+    if dropped and np.linalg.matrix_rank(loadings[: terms + 1], tol=1e-6) <= terms:
+        _explain(columns[: terms + 1], min(columns[: terms + 1], key=lambda column: column.observed.sum()))
+    known, warnings = int(np.count_nonzero(counts[order] == missing.shape[1])), list(filter(None, dropped.values()))
+    kept = [columns[index] for index in order]
+    return Joint(columns, terms, centres, scales, loadings, kept, values[order].T, known, warnings)
 
 
-def _in_other_columns(columns: Sequence[JointColumn], values: Floats, kept: Codes, outcome: int) -> Floats:
-    """The loadings of an outcome such as y2 - y1 on its sources, which stand in for it because they are seen oftener.
+def _in_other_columns(columns: Sequence[JointColumn], values: Floats, kept: Codes, index: int) -> Floats:
+    """The loadings of a column such as y2 - y1 on its sources, which stand in for it because they are seen oftener.
 
-    Any other outcome that is collinear with the `kept` columns fails the analysis.
+    Any other term or outcome that is collinear with the `kept` columns fails the analysis.
     """
-    rows = columns[outcome].observed
-    held = np.array([columns[index].observed[rows].all() for index in kept])
-    x, y, loadings = values[kept[held]][:, rows].T, values[outcome, rows], np.zeros(len(kept))
+    rows = columns[index].observed
+    held = np.array([columns[other].observed[rows].all() for other in kept])
+    x, y, loadings = values[kept[held]][:, rows].T, values[index, rows], np.zeros(len(kept))
     loadings[held] = np.linalg.lstsq(x, y)[0]
-    sources = [columns[index] for index in kept[np.abs(loadings) > 1e-6]]
+    sources = [columns[other] for other in kept[np.abs(loadings) > 1e-6]]
     derived = np.array_equal(np.all([source.observed for source in sources], axis=0), rows)
-    if not (derived and any(s.role == "auxiliary" for s in sources) and np.allclose(x @ loadings[held], y, atol=1e-6)):
-        _explain([columns[index] for index in [*kept[held], outcome]], columns[outcome])
+    helped = any(source.role in ("auxiliary", "source") for source in sources)
+    if not (derived and helped and np.allclose(x @ loadings[held], y, atol=1e-6)):
+        _explain([columns[other] for other in [*kept[held], index]], columns[index])
     return loadings
 
 
@@ -109,8 +112,9 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
     """Check the rank of all rows, then of the rows that hold each incomplete column.
 
     An auxiliary that repeats other columns is left out, and so is an auxiliary product or curve that cannot be told
-    apart in some such rows. An aliased outcome is left for the caller to judge. Any other aliasing leaves a parameter
-    unidentified, and fails the analysis. Each column left out comes with its warning, if it needs one.
+    apart in some such rows. A term or outcome that is aliased wherever it is observed is left for the caller to judge.
+    Any other aliasing leaves a parameter unidentified, and fails the analysis.
+    Each column left out comes with its warning, if it needs one.
     """
     dropped: dict[int, str] = {}
     everything = filled @ filled.T
@@ -124,8 +128,8 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
         for place in _aliased((everything - gaps @ gaps.T)[np.ix_(present, present)]):
             index, column = present[place], columns[present[place]]
             everywhere = np.array_equal(packed[index], packed[leader])
-            expendable = column.role != "term" and (everywhere or not (column.term and column.term.is_plain))
-            if not expendable or (column.role == "outcome" and not everywhere):
+            expendable = column.role not in ("term", "outcome") and not (column.term and column.term.is_plain)
+            if not (everywhere or expendable):
                 _explain([columns[other] for other in present[: place + 1] if other not in dropped], columns[leader])
             where = "" if everywhere else f" where {columns[leader].label} is observed"
             warning = f"The auxiliary {column.label} was left out: it adds nothing to the other columns{where}."

@@ -6,7 +6,7 @@ the incomplete variables given them, y | z ~ N(B'z, Omega). Only B and Omega nee
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -33,12 +33,12 @@ class NormalFit:
     cycles: int
     converged: bool
 
-    @property
+    @cached_property
     def loadings(self) -> Floats:
         """T = (I, B), so that (z, y) has the mean T'z given z."""
         return np.hstack([np.eye(len(self.cross)), self.slopes])
 
-    @property
+    @cached_property
     def moments(self) -> Floats:
         """The mean of v v' for v = (z, y)."""
         moments = self.loadings.T @ self.cross @ self.loadings

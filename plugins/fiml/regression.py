@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from prespec.engine.api import AnalysisFailure, listed
-from prespec.engine.api.numeric import Floats, Mask, Model
+from prespec.engine.api.numeric import Floats, Mask, Model, spread_rows
 from prespec.plugins.fiml.delta_method import DeltaMethod
 from prespec.plugins.fiml.information import information
 from prespec.plugins.fiml.joint import Joint
@@ -107,10 +107,8 @@ class ImpliedRegression:
         estimator, joint = self._estimator, self._estimator.joint
         complete = joint.values[:, : joint.known]
         parts = self._delta_method.influence(self._information_root, complete, estimator.patterned, self._weights)
-        parts[:, len(joint.terms) :] += self._leftover
-        influence = np.zeros((len(estimator.rows), len(self.values)), order="F")
-        influence[estimator.rows] = parts @ self._chain.T
-        return influence
+        parts[:, joint.terms :] += self._leftover
+        return spread_rows((self._chain @ parts.T).T, estimator.rows)
 
     def _standardise(self, beta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """For each level: its mean's gradient in b, and in the means of v; that mean; and the rest of its influence.
@@ -119,8 +117,8 @@ class ImpliedRegression:
         """
         joint, settings = self._estimator.joint, self._estimator.settings
         share, complete = self._weights / self._weights.sum(), joint.values[:, : joint.known]
-        scales = joint.scales[joint.terms]
-        fitted_means = joint.centres[joint.terms] + scales * self.normal.moments[0, joint.terms]
+        fitted_means = joint.means(self.normal.moments)[: joint.terms]
+        loadings = (joint.scales[:, None] * joint.loadings)[: joint.terms]
         gradient, linear = np.zeros((len(settings), len(beta))), np.zeros((len(settings), len(joint.columns)))
         means, leftover = np.zeros(len(settings)), np.zeros((len(share), len(settings)))
         for level, setting in enumerate(settings):
@@ -129,7 +127,7 @@ class ImpliedRegression:
             means[level] = gradient[level] @ beta + share @ setting.offset
             known = setting.known @ beta[setting.indices] + setting.offset
             on_complete = np.linalg.solve(self.normal.cross, (share * known) @ complete)
-            linear[level, joint.terms] = setting.fitted * beta * scales
+            linear[level] = (setting.fitted * beta) @ loadings
             linear[level, : joint.known] += on_complete
             leftover[:, level] = share * (known - complete @ on_complete)
         return gradient, linear, means, leftover
@@ -137,12 +135,11 @@ class ImpliedRegression:
 
 def _coefficients(joint: Joint, moments: Floats) -> tuple[Floats, Floats, Floats]:
     """b in the variables' own units, and the vectors l (one for each coefficient) and r for which db = l' dS r."""
-    terms = joint.terms
-    inverse = np.linalg.inv(moments[np.ix_(terms, terms)])
-    standard = inverse @ moments[terms] @ joint.outcome_loadings
-    to_units = np.diag(1 / joint.scales[terms])
-    to_units[0] -= joint.centres[terms] @ to_units
-    left, right = np.zeros((len(terms), len(moments))), joint.outcome_loadings.copy()
-    left[:, terms] = to_units @ inverse
-    right[terms] -= standard
-    return to_units @ standard, left, right
+    count = joint.terms
+    terms, outcome = joint.loadings[:count], joint.scales[count] * joint.loadings[count]
+    outcome[0] += joint.centres[count]
+    to_units = np.diag(1 / joint.scales[:count])
+    to_units[0] -= joint.centres[:count] @ to_units
+    left = np.linalg.solve(terms @ moments @ terms.T, terms)
+    standard = left @ moments @ outcome
+    return to_units @ standard, to_units @ left, outcome - standard @ terms

@@ -1,0 +1,52 @@
+"""What derived and gated variables hide from a normal model that holds them as they stand."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from prespec.engine.api import Name, Term, TermList, counted
+from prespec.engine.api.numeric import Mask, Model, Study
+from prespec.plugins.fiml.joint import JointColumn
+
+
+def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], domain: Mask) -> dict[Term, str]:
+    """The sources and gates that are observed in rows which lack the outcome or a term, and in words where."""
+    codebook, lost = model.codebook, dict[Term, str]()
+    offset = model.spec.offset.variables if model.spec.offset else ()
+    for term, column in {column.term: column for column in columns if column.role in ("term", "outcome")}.items():
+        if term is None or not (gaps := ~column.observed & domain).any():
+            continue
+        inputs = term.variables + (offset if column.role == "outcome" else ())
+        held = TermList.of(other.term for other in columns if other.term and other.term != term).variables
+        gates = (codebook.variables[name].applies_if for name in (*inputs, *codebook.sources(inputs)))
+        trees = [*map(Name, codebook.sources(inputs, gates=False)), *(gate.tree for gate in gates if gate)]
+        for source in (Term((tree,)) for tree in trees):
+            if source.is_plain and source.variables[0] in held:
+                continue
+            label, values = (
+                (codebook.label(source.variables[0]), study.columns[source.variables[0]])
+                if source.is_plain
+                else (str(source), codebook.compile(source.factors[0])(study.columns))
+            )
+            if rows := np.count_nonzero(gaps & ~np.isnan(values)):
+                lost.setdefault(source, f"{label} in {counted(rows, 'row')} without {column.label}")
+    return lost
+
+
+def without_telling_answers(study: Study, names: Iterable[str], domain: Mask) -> tuple[Study, list[str]]:
+    """Set aside the answers behind an unknown gate, if other rows left them blank; and a warning for each question.
+
+    Only an open gate gives an answer, so whether it is missing there depends on its own value.
+    """
+    codebook, kept, warnings = study.codebook, {}, []
+    for name in codebook.sources(names):
+        if name in codebook.rules and (gate := codebook.rules[name].gate):
+            unknown, blank = domain & np.isnan(gate(study.columns)), np.isnan(study.columns[name])
+            if (unknown & blank).any() and (rows := np.count_nonzero(unknown & ~blank)):
+                kept[name] = np.where(unknown, np.nan, study.columns[name])
+                warnings.append(
+                    f"{codebook.label(name)} was taken as missing in {counted(rows, 'row')} whose gate is unknown, "
+                    "since only those with something to answer would have answered. Multiple imputation uses them."
+                )
+    return replace(study, columns=codebook.refresh(study.columns, kept)) if kept else study, warnings
