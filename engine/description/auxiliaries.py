@@ -4,14 +4,15 @@ Each is scored by its partial correlation, given the model's fully observed vari
 being a complete record. One that predicts only missingness costs precision and can amplify bias (Curnow et al. 2024).
 """
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prespec.engine.description.sample import Sample
 from prespec.engine.disclosure import Guard
-from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.spec_schema.dependencies import ancestry
 
 NOTABLE = 0.1
@@ -28,28 +29,26 @@ def candidate_auxiliaries(sample: Sample, used: Sequence[str], names: Sequence[s
     inside = ancestry(sample.variables, used)
     others = [name for name in names if not set(ancestry(sample.variables, [name], gates=False)) & set(inside)]
     rows, weights = _thinned(sample)
-    candidates = {
-        n: block
-        for n in others
-        if len(sample.variables[n].level_names) <= MOST_LEVELS and (block := _coded(sample, n, rows)).size
+    coded = {
+        name: _coded(sample, name, rows) for name in others if len(sample.variables[name].level_names) <= MOST_LEVELS
     }
-    if not candidates:
+    if not (candidates := {name: one for name, one in coded.items() if len(one.columns)}):
         return {"candidates": [], "thinned": False}
     own = {name: _coded(sample, name, rows) for name in used}
-    incomplete = [name for name in used if np.isnan(own[name]).any()]
-    given = np.column_stack([np.ones(len(rows)), *(own[name] for name in used if name not in incomplete)])
+    incomplete = [name for name, one in own.items() if len(one.gaps) and len(one.columns)]
+    given = np.vstack([np.ones(len(rows)), *(one.columns for name, one in own.items() if name not in incomplete)])
     scorer = _Scorer(given, list(candidates.values()), weights)
-    completeness, predicts_missing = scorer.scores(sample.complete[rows, None].astype(float))
-    scored = [scorer.scores(own[name]) for name in incomplete]
+    completeness, predicts_missing = scorer.scores(_Coded(sample.complete[None, rows].astype(float), rows[:0]))
+    scored, lacking = [scorer.scores(own[name]) for name in incomplete], np.flatnonzero(~sample.complete)
     found = []
     for index, name in enumerate(candidates):
         best = max(range(len(scored)), key=lambda at: (scored[at][1][index], scored[at][0][index]), default=None)
-        seen = ~np.isnan(sample.columns[name][~sample.complete])
-        useful = best is not None and scored[best][1][index] and seen.any()
+        seen = len(lacking) - np.count_nonzero(np.isnan(sample.columns[name][lacking]))
+        useful = best is not None and scored[best][1][index] and seen
         found.append(
             {
                 "name": name,
-                "observed_share": guard.share(seen.sum(), len(seen)),
+                "observed_share": guard.share(seen, len(lacking)),
                 "predicts": None if best is None else incomplete[best],
                 "with_values": None if best is None else scored[best][0][index],
                 "with_completeness": completeness[index],
@@ -72,41 +71,52 @@ def _thinned(sample: Sample) -> tuple[Codes, Floats]:
     return np.concatenate(rows), np.concatenate(weights)
 
 
-def _coded(sample: Sample, name: str, rows: Codes) -> Floats:
-    """An indicator for each level of a categorical variable, or else one centred column; none if it is never seen."""
-    values, variable = sample.columns[name][rows, None], sample.variables[name]
-    seen = values[~np.isnan(values)]
-    if variable.type == "categorical":
-        return np.asarray((values == np.unique(seen)) + 0 * values)
-    return np.asarray((values - seen.mean()) / (seen.std() or 1)) if len(seen) else values[:, :0]
+class _Coded(NamedTuple):
+    columns: Floats
+    """One after another, each with zeros at the gaps."""
+    gaps: Codes
+
+
+def _coded(sample: Sample, name: str, rows: Codes) -> _Coded:
+    """An indicator for each level of a categorical variable, or else one standardised column; none if never seen."""
+    values = sample.columns[name][rows]
+    gaps = np.flatnonzero(np.isnan(values))
+    if sample.variables[name].type == "categorical" or len(gaps) == len(rows):
+        levels = np.flatnonzero(np.bincount(np.delete(values, gaps).astype(np.intp)))
+        return _Coded((values == levels[:, None]).astype(float), gaps)
+    values[gaps] = 0
+    values -= values.sum() / (len(rows) - len(gaps))
+    values[gaps] = 0
+    values /= math.sqrt(values @ values / len(rows)) or 1
+    return _Coded(values[None], gaps)
 
 
 class _Scorer:
     """Partial correlations of many candidates at once, each on the rows where it and the target are observed."""
 
-    def __init__(self, given: Floats, blocks: Sequence[Floats], weights: Floats) -> None:
-        self._given, self._roots = given, np.sqrt(weights)[:, None]
-        self._widths = [block.shape[1] for block in blocks]
-        self._gaps = [np.flatnonzero(np.isnan(block[:, 0])) for block in blocks]
-        self._columns = np.nan_to_num(np.concatenate([block.T for block in blocks]), copy=False)
-        self._columns *= self._roots.T
-        self._squares = self._columns**2
+    def __init__(self, given: Floats, candidates: Sequence[_Coded], weights: Floats) -> None:
+        self._given, self._roots = given, np.sqrt(weights)
+        self._widths = [len(candidate.columns) for candidate in candidates]
+        self._gaps = [candidate.gaps for candidate in candidates]
+        self._columns = np.concatenate([candidate.columns for candidate in candidates])
+        self._columns *= self._roots
 
-    def scores(self, target: Floats) -> tuple[Floats, Any]:
+    def scores(self, target: _Coded) -> tuple[Floats, Mask]:
         """Each candidate's largest absolute partial correlation with a column of the target, and whether it counts."""
-        seen, fixed = ~np.isnan(target[:, 0]), self._given.shape[1]
-        z = np.column_stack([self._given, np.nan_to_num(target)]) * self._roots * seen[:, None]
+        seen, fixed = np.ones(len(self._roots)), len(self._given)
+        seen[target.gaps] = 0
+        z = (np.vstack([self._given, target.columns]) * (self._roots * seen)).T
         whole = z.T @ z
-        grams = np.array([whole - (part := z[gap]).T @ part for gap in self._gaps])
+        grams = np.array([whole - (part := z[gap]).T @ part if len(gap) else whole for gap in self._gaps])
         inverses = np.linalg.pinv(grams[:, :fixed, :fixed], rtol=1e-10, hermitian=True)
         slopes = inverses @ grams[:, :fixed, fixed:]
         target_left = np.einsum("cii->ci", grams[:, fixed:, fixed:] - grams[:, fixed:, :fixed] @ slopes)
         owner = np.repeat(np.arange(len(self._widths)), self._widths)
-        cross, squares = self._columns @ z, self._squares @ seen
+        cross, squares = self._columns @ z, np.einsum("cr,cr,r->c", self._columns, self._columns, seen)
         own_left = squares - np.einsum("ci,cij,cj->c", cross[:, :fixed], inverses[owner], cross[:, :fixed])
         shared = cross[:, fixed:] - np.einsum("ci,cij->cj", cross[:, :fixed], slopes[owner])
         varies = (own_left > 1e-8 * squares)[:, None] & (target_left > 1e-8 * whole.diagonal()[fixed:])[owner]
         correlations = np.abs(shared) / np.sqrt(np.where(varies, own_left[:, None] * target_left[owner], np.inf))
         largest = np.maximum.reduceat(correlations.max(axis=1), np.cumsum([0, *self._widths[:-1]]))
-        spare = np.array([seen.sum() - seen[gap].sum() for gap in self._gaps]) - fixed
+        spare = seen.sum() - np.array([seen[gap].sum() for gap in self._gaps]) - fixed
         return np.minimum(largest, 1), (largest >= NOTABLE) & (largest**2 * spare > 9)

@@ -13,7 +13,8 @@ _KEY = 0.32
 
 
 def draw_panel(panel: Panel, *, alone: bool) -> Canvas:
-    width, plot_height = (5.6, 2.3) if alone or len(panel.x_names) > 12 else (3.15, 1.55)
+    large = len(panel.x_names) > (4 if alone else 12) if panel.x_names else alone
+    width, plot_height = (5.6, 2.3) if large else (3.15, 1.55)
     left, right = 0.78, width - (0.95 if panel.heat_map else 0.15)
     title, x_label = wrapped(panel.title, (width - 0.2) / 1.15), wrapped(panel.x_label, right - left + 0.2)
     keys = _key_places(panel.series, width)
@@ -29,7 +30,7 @@ def draw_panel(panel: Panel, *, alone: bool) -> Canvas:
         if place := keys.pop(series.label, None):
             _draw_key(canvas, place[0], 0.12 + height_of(title) + LINE * place[1], series, look)
     x, y = _draw_plot(canvas, panel, (left, right), (bottom, top))
-    x_ticks = names or x.ticks(8 if alone else 5, whole=_are_whole(panel, "x"))
+    x_ticks = names or x.ticks(8 if large else 5, whole=_are_whole(panel, "x"))
     x.draw_across(canvas, bottom, x_ticks, upright=upright)
     y.draw_up(canvas, left, y.ticks(whole=_are_whole(panel, "y")))
     return canvas

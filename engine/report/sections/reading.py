@@ -9,7 +9,7 @@ from prespec.engine.disclosure import Guard
 Entry = Mapping[str, Any]
 
 NOT_PROVIDED = "Not provided."
-ROLES = ("primary", "sensitivity", "supplementary", "descriptive", "fallback")
+ROLES = ("primary", "sensitivity", "supplementary", "descriptive")
 
 
 def grid_of(entry: Entry) -> list[Entry]:
