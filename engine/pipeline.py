@@ -18,7 +18,7 @@ from prespec.engine.executor import Executor
 from prespec.engine.fallbacks import branches
 from prespec.engine.loading import Data, load_table
 from prespec.engine.planning import CheckedPlan, placed_in
-from prespec.engine.record.building import build_record, described
+from prespec.engine.record.building import build_record, completed
 from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.runner import Outcome, chosen_analyses, log, run_analyses, with_fallbacks
 from prespec.engine.task import Workbench
@@ -53,9 +53,9 @@ class Run:
 
     @cached_property
     def full_record(self) -> dict[str, Any]:
-        """The content of results.json: the record with the description of the missing data, which takes some time."""
+        """The content of results.json: the record with what only a report needs, which takes some time."""
         with one_thread():
-            return described(self.record, self.standing.checked, self.bench)
+            return completed(self.record, self.standing.checked, self.bench)
 
 
 def execute(

@@ -11,6 +11,8 @@ from prespec.spec_schema.variables import Variable
 
 def inputs_of(variable: Variable, *, values_only: bool = True) -> tuple[str, ...]:
     """The variables that its derivation and its gate read."""
+    if not (variable.derive or variable.applies_if):
+        return ()
     trees = [part.tree for part in (variable.derive, variable.applies_if) if part]
     return tuple(dict.fromkeys(name for tree in trees for name in names_in(tree, values_only=values_only)))
 

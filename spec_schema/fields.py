@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, ValidationInfo
@@ -41,7 +42,7 @@ class Expr:
     def __str__(self) -> str:
         return unparse(self.tree)
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return names_in(self.tree)
 

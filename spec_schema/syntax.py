@@ -1,7 +1,6 @@
 """The grammar shared by expressions and formulas: text in, a plain tree out. Nothing here evaluates anything."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from prespec.spec_schema import limits
@@ -163,12 +162,8 @@ def unparse(node: Node, floor: int = 0) -> str:
 
 def names_in(node: Node, *, values_only: bool = True) -> tuple[str, ...]:
     """The variables whose values a tree reads, in order. `is_missing(x)` and `reason(x)` do not read x's value."""
-
-    def walk(node: Node) -> Iterator[str]:
-        if isinstance(node, Name):
-            yield node.name
-        elif isinstance(node, Call) and not (values_only and node.function in ABOUT_MISSINGNESS):
-            for argument in node.arguments:
-                yield from walk(argument)
-
-    return tuple(dict.fromkeys(walk(node)))
+    if isinstance(node, Name):
+        return (node.name,)
+    if not isinstance(node, Call) or (values_only and node.function in ABOUT_MISSINGNESS):
+        return ()
+    return tuple({name: None for argument in node.arguments for name in names_in(argument, values_only=values_only)})

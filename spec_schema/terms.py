@@ -26,7 +26,7 @@ class Term:
         """The same for `a:b` and `b:a`."""
         return frozenset(self.factors)
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return names_in(Call(":", self.factors))
 
@@ -75,11 +75,11 @@ class TermList:
         removed = {term.key for term in other}
         return TermList(tuple(term for term in self if term.key not in removed))
 
-    @property
+    @cached_property
     def factors(self) -> tuple[Node, ...]:
         return tuple(dict.fromkeys(factor for term in self for factor in term.factors))
 
-    @property
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return names_in(Call("+", self.factors))
 

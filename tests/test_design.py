@@ -133,6 +133,9 @@ def test_without_weights_the_fpc_gives_them():
     assert row["estimate"] == pytest.approx((10 * 2 + 30 * 7) / 40)
 
 
-def test_a_lonely_stratum_at_the_mean_still_gets_the_average():
-    row = mean_of({"strata": "s", "cluster": "psu", "lonely_psu": "average"}, **LONELY | {"y": [1, 3, 2]})
+@pytest.mark.parametrize("analysis", ["cc", "fiml", {"method": "nrcw", "cells": "everyone"}], ids=str)
+def test_a_lonely_stratum_at_the_mean_still_gets_the_average(analysis):
+    design = {"strata": "s", "cluster": "psu", "lonely_psu": "average"}
+    plan = plan_of({"y": "continuous", "everyone": "binary"}, "y ~ 1", analysis, design=design)
+    [row] = entry_of(plan, pd.DataFrame(LONELY | {"y": [1, 3, 2], "everyone": [1, 1, 1]}))["estimates"]
     assert row["se"] == pytest.approx(0.942809)

@@ -68,7 +68,7 @@ class Model:
         """Why the rows that are not `used` were left out."""
         domain = self.domain(columns)
         lacking = ~used & (domain == 1)
-        names = [self.codebook.label(name) for name in self.spec.variables if np.isnan(columns[name][lacking]).any()]
+        names = [self.codebook.label(name) for name in self.spec.variables if (np.isnan(columns[name]) & lacking).any()]
         reasons = {
             "Outside the domain": domain == 0,
             "Not known to be in the domain": np.isnan(domain) & ~used,

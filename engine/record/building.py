@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from prespec.engine.audit.resolution import resolved_plan
+from prespec.engine.data.study import Study
 from prespec.engine.disclosure import Guard
 from prespec.engine.disclosure.entries import guard_of, guarded_entry
 from prespec.engine.planning import CheckedPlan
 from prespec.engine.record import RESULTS_FORMAT, ZERO_WEIGHT
-from prespec.engine.record.complete_records import complete_records_entry
+from prespec.engine.record.complete_records import complete_records_entry, withholding
 from prespec.engine.record.models import model_entry
 from prespec.engine.record.plain import plain
 from prespec.engine.record.verdicts import verdict_on_data
+from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.result import Exclusion, Result
 from prespec.engine.runner import Failure, Outcome
 from prespec.engine.task import Workbench
@@ -22,22 +24,13 @@ _NO_DF = "No interval or test is given: the rows used leave no degrees of freedo
 def build_record(
     checked: CheckedPlan, bench: Workbench, outcomes: Mapping[str, Outcome], *, quick: bool
 ) -> dict[str, Any]:
-    """The results, less the description of the missing data, which `described` adds."""
+    """The results, less what only a report needs, which `completed` adds."""
     study, guard = bench.study, Guard(checked.plan.report.min_cell)
-    total, design = study.records.table.rows, study.design
-    df_counts_rows = design.clusters is None and not design.replicates
-
-    def guarded(entry: Mapping[str, Any], guard: Guard) -> dict[str, Any]:
-        return guarded_entry(plain(entry), guard, total, df_counts_rows=df_counts_rows)
-
-    models = {name: model_entry(checked, name) for name in checked.plan.models}
-    analyses, withheld = {}, {}
-    for name in dict.fromkeys(filter(None, (checked.requests[analysis].model_name for analysis in outcomes))):
-        fitted, withheld[name] = complete_records_entry(checked, bench, name, guard)
-        models[name] |= guarded(fitted, guard)
+    total, analyses = study.records.table.rows, {}
     for name, outcome in outcomes.items():
-        shown = withheld.get(checked.requests[name].model_name or "") or outcome
-        analyses[name] = guarded(_analysis_entry(checked, bench, name, shown), guard_of(checked, name))
+        model = checked.requests[name].model_name
+        shown = (withholding(checked, bench, model) if model else None) or outcome
+        analyses[name] = _guarded(_analysis_entry(checked, bench, name, shown), guard_of(checked, name), study)
     return {
         "format": RESULTS_FORMAT,
         "draft": quick,
@@ -50,17 +43,20 @@ def build_record(
             "notes": [guard.prose(note, total) for note in study.records.table.notes],
             "warnings": [guard.prose(warning, total) for warning in study.warnings],
         },
-        "models": models,
         "analyses": analyses,
     }
 
 
-def described(record: Mapping[str, Any], checked: CheckedPlan, bench: Workbench) -> dict[str, Any]:
-    """The record with what only a report needs: the description of the missing data, and the plan's own templates."""
+def completed(record: Mapping[str, Any], checked: CheckedPlan, bench: Workbench) -> dict[str, Any]:
+    """The record with the models, their fits to complete records, the missing data described, and templates."""
     from prespec.engine.description import describe
-    from prespec.engine.report.own_templates import plan_templates
 
-    return {**record, "description": plain(describe(checked, bench)), "templates": plan_templates(checked)}
+    guard = Guard(checked.plan.report.min_cell)
+    models = {name: model_entry(checked, name) for name in checked.plan.models}
+    for name in dict.fromkeys(filter(None, (entry["model"] for entry in record["analyses"].values()))):
+        models[name] |= _guarded(complete_records_entry(checked, bench, name), guard, bench.study)
+    description = plain(describe(checked, bench))
+    return {**record, "models": models, "description": description, "templates": plan_templates(checked)}
 
 
 def description_record(checked: CheckedPlan, bench: Workbench) -> dict[str, Any]:
@@ -69,7 +65,12 @@ def description_record(checked: CheckedPlan, bench: Workbench) -> dict[str, Any]
         name: {"title": checked.method(name).title, "verdict": verdict_on_data(checked, bench, name)}
         for name in checked.requests
     }
-    return described(build_record(checked, bench, {}, quick=False) | {"graph": plain(verdicts)}, checked, bench)
+    return completed(build_record(checked, bench, {}, quick=False) | {"graph": plain(verdicts)}, checked, bench)
+
+
+def _guarded(entry: Mapping[str, Any], guard: Guard, study: Study) -> dict[str, Any]:
+    df_counts_rows = study.design.clusters is None and not study.design.replicates
+    return guarded_entry(plain(entry), guard, study.records.table.rows, df_counts_rows=df_counts_rows)
 
 
 def _analysis_entry(checked: CheckedPlan, bench: Workbench, name: str, outcome: Outcome) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Each model's fit to its complete records, which the report sets beside every other result."""
 
+from contextlib import suppress
 from typing import Any
 
 from prespec.engine.disclosure import Guard
@@ -11,26 +12,36 @@ from prespec.engine.task import Workbench
 from prespec.spec_schema.problems import AnalysisFailure
 
 
-def complete_records_entry(
-    checked: CheckedPlan, bench: Workbench, name: str, guard: Guard
-) -> tuple[dict[str, Any], Failure | None]:
-    """The model's entry for that fit; and why the model's results are withheld, if they are."""
-    spec = checked.plan.models[name]
-    entry: dict[str, Any] = {}
-    try:
-        model = bench.model(spec, checked.registry.families[spec.family])
-        entry["summary"] = _summary_terms(model)
-        if guard.active and (table := small_cell(model, bench.study.columns, guard)):
-            message = (
+def withholding(checked: CheckedPlan, bench: Workbench, name: str) -> Failure | None:
+    """Why every result of this model is withheld, if it is."""
+    guard = Guard(checked.plan.report.min_cell)
+    with suppress(AnalysisFailure):  # such a model has no results
+        if guard.active and (table := small_cell(_model(checked, bench, name), bench.study.columns, guard)):
+            return Failure(
                 f"Its results are withheld: the table of complete records ({table}) has a cell below the minimum cell "
                 "size, which they could give away. Merge levels, or change report.min_cell."
             )
-            return entry | {"complete_records": {"status": "failed", "message": message}}, Failure(message)
+    return None
+
+
+def complete_records_entry(checked: CheckedPlan, bench: Workbench, name: str) -> dict[str, Any]:
+    """What a summary of the model shows, and the fit or the reason why there is none."""
+    entry: dict[str, Any] = {}
+    try:
+        model = _model(checked, bench, name)
+        entry["summary"] = _summary_terms(model)
+        if withheld := withholding(checked, bench, name):
+            raise AnalysisFailure(withheld.message)
         findings = model.summarise(bench.complete_records(model), checked.plan.report.confidence)
         complete = {"status": "ok", "rows_used": bench.complete_rows(model).sum(), **vars(findings)}
     except AnalysisFailure as failure:
         complete = {"status": "failed", "message": str(failure)}
-    return entry | {"complete_records": complete}, None
+    return entry | {"complete_records": complete}
+
+
+def _model(checked: CheckedPlan, bench: Workbench, name: str) -> Model:
+    spec = checked.plan.models[name]
+    return bench.model(spec, checked.registry.families[spec.family])
 
 
 def _summary_terms(model: Model) -> dict[str, Any]:

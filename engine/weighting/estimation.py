@@ -58,8 +58,9 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     exclusions = model.exclusions(study.columns, complete)
     if lost := int(np.count_nonzero(complete & ~used)):
         exclusions.append(Exclusion("Missing a predictor of response", lost))
-    before, after = spread(study.design.weights[used]), spread(final[used])
-    blocks = [*adjustment.blocks, spread_table(before, after, spread(final[used] / study.design.weights[used]))]
+    sampling, adjusted = study.design.weights[used], final[used]
+    before, after = spread(sampling), spread(adjusted)
+    blocks = [*adjustment.blocks, spread_table(before, after, spread(adjusted / sampling))]
     if adjustment.predictors:
         standing_for_all = population(study.design.weights).values if population else final
         blocks.append(balance_table(study, pool, standing_for_all, adjustment.predictors))
@@ -69,15 +70,15 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
             f"The adjustment leaves {left:.0%} of the effective sample size: a few records carry much of the weight."
         )
     return Result(
-        int(used.sum()),
+        len(adjusted),
         findings,
         exclusions,
-        _methods(task, adjustment, int(used.sum())),
+        _methods(task, adjustment, len(adjusted)),
         adjustment.references,
         blocks,
         warnings,
         details={**adjustment.details, "variables_used": adjustment.predictors, "weights": after},
-        weights=np.where(used, final, 0),
+        weights=final * used,
     )
 
 
