@@ -103,16 +103,19 @@ class Resolver:
                     raise Mistake("A reason goes by its name, in quotes.")
                 test = Call("has_reason", (subject, *others))
                 return Call("not", (test,)) if operator == "!=" else test
-            case Name(name) if (variable := self.variable(left)).level_names:
-                if variable.type != "ordinal" and variable.levels and operator not in ("==", "!=", "in"):
+            case Name(name) if (variable := self.variable(left)).level_names or variable.is_factor:
+                is_named = variable.levels or variable.is_factor
+                if variable.type != "ordinal" and is_named and operator not in ("==", "!=", "in"):
                     raise Mistake(f"The levels of '{name}' have no order.", "Use ==, != or in, or make it ordinal.")
                 return Call(operator, (left, *(self._level(name, variable, other) for other in others)))
         return Call(operator, tuple(map(self.number, (left, *others))))
 
     def _level(self, name: str, variable: "Variable", node: Node) -> Node:
-        if isinstance(node, Name) and node.name not in self.variables and not variable.levels:
+        if isinstance(node, Name) and node.name not in self.variables and not (variable.levels or variable.is_factor):
             node = Quoted(node.name)  # true and false
         if isinstance(node, Quoted | Number):
+            if not variable.level_names:
+                return Number("nan")  # its supplier has yet to name the levels
             try:
                 return Number(repr(variable.value_of(node.text)))
             except Mistake as mistake:

@@ -1,6 +1,7 @@
 """The plan's variables at work: expressions as functions, derived variables and skip logic."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.stats.arrays import Floats
 from prespec.spec_schema.dependencies import inputs_of, sources, working_order
 from prespec.spec_schema.fields import Expr
+from prespec.spec_schema.problems import Mistake, Problem, Refusal
 from prespec.spec_schema.resolve import Resolver
 from prespec.spec_schema.syntax import Node
 from prespec.spec_schema.variables import Variable
@@ -58,7 +60,14 @@ class Codebook:
     def compile(self, expression: Expr | Node) -> Evaluator:
         """A number or a condition (1, 0 or NaN) as a function of columns."""
         tree = expression.tree if isinstance(expression, Expr) else expression
-        return Evaluator(Resolver(self.variables).number(tree), self.reasons)
+        if tree not in self._compiled:
+            with _refusing():
+                self._compiled[tree] = Evaluator(Resolver(self.variables).number(tree), self.reasons)
+        return self._compiled[tree]
+
+    @cached_property
+    def _compiled(self) -> dict[Node, Evaluator]:
+        return {}
 
     def sources(self, names: Iterable[str], *, gates: bool = True) -> tuple[str, ...]:
         """The underived variables behind the names, in order of first use, with or without those of their gates."""
@@ -71,7 +80,8 @@ class Codebook:
         for name in working_order(self.variables):
             variable = self.variables[name]
             if variable.derive or variable.applies_if:
-                tree = resolver.value_for(variable.derive.tree, variable) if variable.derive else None
+                with _refusing():
+                    tree = resolver.value_for(variable.derive.tree, variable) if variable.derive else None
                 rules[name] = Rule(
                     frozenset(inputs_of(variable)),
                     Evaluator(tree, self.reasons) if tree else None,
@@ -100,3 +110,12 @@ class Codebook:
             if not rule.inputs.isdisjoint(fresh.replaced) or (name in changed and not (rule.derive or forced)):
                 fresh.replaced[name] = rule.apply(name, fresh)
         return fresh
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """The plan's check cannot know the levels of a supplied variable, so a wrong one is met only here."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Refusal(Problem(str(mistake), mistake.hint, ("variables",))) from None
