@@ -10,7 +10,8 @@ from prespec.engine.audit.shells import shell_tables
 from prespec.engine.audit.standing import Standing
 from prespec.engine.graph.verdicts import verdict_of
 from prespec.engine.prose import variance_in_words
-from prespec.engine.record import model_entry, plain
+from prespec.engine.record.models import model_entry
+from prespec.engine.record.plain import plain
 from prespec.engine.report.blocks import Block, Bullets, Code, Column, Facts, Notice, Paragraph, Table
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.own_templates import plan_templates

@@ -12,9 +12,9 @@ from prespec.engine.family import Family
 from prespec.engine.model_checks import outcome_type
 from prespec.engine.prose import terms_in_words
 from prespec.engine.report.blocks import Column, Table
-from prespec.engine.report.escaping import capitalised
 from prespec.engine.report.sections.effects import coefficient_scale, measure_of
 from prespec.engine.report.sections.reading import Reading
+from prespec.engine.report.sentences import capitalised
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.terms import TermList, as_spline
 

@@ -30,7 +30,8 @@ def plots(assessed: Sequence[Assessed]) -> list[Section]:
     ]
     blocks: list[Block] = []
     for subject, nominal, rows in parts[:_MOST_PAIRS]:
-        blocks += [_forest("Bias", subject, rows, 0, _bias), _forest("Coverage", subject, rows, nominal, _coverage)]
+        blocks.append(_forest("Bias", subject, rows, 0, _bias))
+        blocks.append(_forest("Coverage (%)", subject, rows, 100 * nominal, _coverage))
     if len(parts) > _MOST_PAIRS:
         blocks.append(Paragraph("Not all results are plotted; the tables hold them all. A 'focus' chooses the terms."))
     return [Section("Bias and coverage", blocks)] if blocks else []
@@ -41,8 +42,9 @@ def _forest(
 ) -> Forest:
     several = len({row.scenario for row in rows}) > 1
     intervals = [Interval(row.analysis, *line(row), row.scenario if several else "") for row in rows]
-    caption = f"{measure} of {subject}, with 95% Monte Carlo intervals"
-    return Forest(caption, f"{measure} of each analysis, beside a line at {aim:g}.", intervals, measure, aim)
+    caption = f"{measure} of {subject}, with 95% Monte Carlo intervals."
+    values = " ".join(f"{one.group} {one.label}: {one.text}.".strip() for one in intervals)
+    return Forest(caption, f"{measure} of each analysis, beside a line at {aim:g}. {values}", intervals, measure, aim)
 
 
 def _bias(row: Performance) -> _Line:
@@ -55,4 +57,4 @@ def _coverage(row: Performance) -> _Line:
     share, pull = row.coverage or 0, _Z**2 / (row.replicates - row.failures)
     centre = (share + pull / 2) / (1 + pull)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return share, min(centre - reach, share), max(centre + reach, share), percent(share)
+    return 100 * share, 100 * min(centre - reach, share), 100 * max(centre + reach, share), percent(share)

@@ -1,18 +1,19 @@
 """Draw one replicate and run a scenario's analyses on it, as `run` would."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from prespec.engine.executor import Executor
 from prespec.engine.method import Method, Request
 from prespec.engine.planning import CheckedPlan
-from prespec.engine.runner import Failure, attempt
+from prespec.engine.runner import Failure, attempt, data_problems
 from prespec.engine.simulation.truth import by_term
 from prespec.engine.simulation.world import World
 from prespec.engine.task import Task, Workbench
 from prespec.spec_schema.plan import Plan
-from prespec.spec_schema.problems import AnalysisFailure, Problem, Refusal
+from prespec.spec_schema.problems import Problem, Refusal
 
 Outcome = dict[str, list[float | None]] | str
 """Each term's estimate, standard error and limits; or why the analysis failed."""
@@ -28,60 +29,57 @@ class Trial:
 
     world: World
     plan: Plan
-    analyses: Mapping[str, tuple[Method[Any], Request[Any]]]
+    requests: Mapping[str, Request[Any]]
+    methods: Mapping[str, Method[Any]]
 
     @classmethod
     def of(cls, checked: CheckedPlan, world: World) -> "Trial":
-        analyses = {name: (checked.method(name), request) for name, request in checked.requests.items()}
-        return cls(world, checked.plan, analyses)
-
-    def tasks(self, number: int, names: Sequence[str]) -> list[Task[Any]]:
-        bench = Workbench(self.world.study(number, self.plan))
-        plan = self.plan.model_copy(update={"seed": self.world.source.analysis_seed(number)})
-        requests = (replace(self.analyses[name][1], plan=plan) for name in names)
-        return [Task(request, bench, Executor(workers=1), estimates_only=True) for request in requests]
+        return cls(world, checked.plan, checked.requests, {name: checked.method(name) for name in checked.requests})
 
     def check(self) -> None:
         """Refuse an analysis that its method refuses on each of the first replicates; fewer may be chance."""
-        doubted, problems = list(self.analyses), list[Problem]()
+        doubted: dict[str, Sequence[Problem]] = dict.fromkeys(self.requests, ())
         for number in range(_CHECKED_REPLICATES):
             try:
-                found = {task.request.name: self._problems(task) for task in self.tasks(number, doubted)}
+                tasks = self._tasks(number, doubted)
+                found = {name: data_problems(self.methods[name], task) for name, task in tasks.items()}
             except Refusal as refusal:
                 found = dict.fromkeys(doubted, refusal.problems)
-            doubted, problems = [name for name in doubted if found[name]], [p for ps in found.values() for p in ps]
-            if not doubted:
+            if not (doubted := {name: problems for name, problems in found.items() if problems}):
                 return
-        raise Refusal(*problems)
+        raise Refusal(*chain(*doubted.values()))
 
-    def outcome(self, task: Task[Any]) -> Outcome:
+    def outcomes(self, number: int, names: Sequence[str]) -> list[Outcome]:
+        """What would stop a real run, such as a stratum left with one cluster, is a failure of this replicate."""
         try:
-            if problems := self._problems(task):
-                return problems[0].message
-            result = attempt(self.analyses[task.request.name][0], task)
+            tasks = self._tasks(number, names)
         except Refusal as refusal:
-            return refusal.problems[0].message
-        if isinstance(result, Failure):
-            return result.message
+            return [refusal.problems[0].message] * len(names)
+        return [_outcome(self.methods[name], task) for name, task in tasks.items()]
+
+    def _tasks(self, number: int, names: Iterable[str]) -> dict[str, Task[Any]]:
+        bench, alone = Workbench(self.world.study(number, self.plan)), Executor(workers=1)
+        plan = self.plan.model_copy(update={"seed": self.world.source.analysis_seed(number)})
         return {
-            term: [None if number is None else float(number) for number in (row.estimate, row.se, row.lower, row.upper)]
-            for term, row in by_term(result.findings).items()
+            name: Task(replace(self.requests[name], plan=plan), bench, alone, estimates_only=True) for name in names
         }
-
-    def _problems(self, task: Task[Any]) -> Sequence[Problem]:
-        try:
-            return list(self.analyses[task.request.name][0].check_data(task))
-        except Refusal as refusal:
-            return refusal.problems
-        except AnalysisFailure:
-            return ()  # it fails again when it is run
 
 
 def run_replicate(trials: Sequence[Trial], unit: Unit) -> list[Outcome]:
-    """What would stop a real run, such as a stratum left with one cluster, is a failure of this replicate."""
     position, number, names = unit
+    return trials[position].outcomes(number, names)
+
+
+def _outcome(method: Method[Any], task: Task[Any]) -> Outcome:
+    if problems := data_problems(method, task):
+        return problems[0].message
     try:
-        tasks = trials[position].tasks(number, names)
+        result = attempt(method, task)
     except Refusal as refusal:
-        return [refusal.problems[0].message] * len(names)
-    return [trials[position].outcome(task) for task in tasks]
+        return refusal.problems[0].message
+    if isinstance(result, Failure):
+        return result.message
+    return {
+        term: [None if number is None else float(number) for number in (row.estimate, row.se, row.lower, row.upper)]
+        for term, row in by_term(result.findings).items()
+    }

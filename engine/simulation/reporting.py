@@ -1,7 +1,6 @@
 """A study's files: performance.csv, every replicate's estimates, and the report."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -17,13 +16,30 @@ from prespec.spec_schema.problems import listed
 
 _LISTING = "performance.sha256"
 _REASONS_SHOWN = 3
-_READING = (
-    "Bias is the mean estimate less the truth. The empirical SE is the standard deviation of the estimates, and the "
-    "model SE, which should match it, is the root of their mean variance. Coverage is the share of intervals that hold "
-    "the truth, and power the share that exclude no effect. MCSE is the Monte Carlo error, which more replicates "
-    "reduce. A result is called biased if its bias is over three MCSEs and a tenth of the empirical SE, and its "
-    "coverage low or high if it is over three MCSEs and one point from the nominal level."
+_SUMMARY_NOTE = (
+    "Bias is the mean estimate less the truth, and MCSE its Monte Carlo error, which more replicates reduce. Coverage "
+    "is the share of intervals that hold the truth. A result is called biased if its bias is over three MCSEs and a "
+    "tenth of the estimates' standard deviation, and its coverage low or high if it is over three Monte Carlo errors "
+    "and one point from the nominal level."
 )
+_MEASURES_NOTE = (
+    "The empirical SE is the standard deviation of the estimates. The model SE, which should match it, is the root of "
+    "their mean variance. The share of intervals that exclude no effect is the power or, where there is no effect, the "
+    "type I error."
+)
+_MEASURES = {
+    "term": Column("Term"),
+    "analysis": Column("Analysis"),
+    "truth": Column("Truth", "number"),
+    "bias": Column("Bias", "number"),
+    "bias_mcse": Column("MCSE", "number"),
+    "empirical_se": Column("Empirical SE", "number"),
+    "model_se": Column("Model SE", "number"),
+    "coverage": Column("Coverage", "share"),
+    "power": Column("Excludes no effect", "share"),
+    "failures": Column("Failures", "integer"),
+}
+"""The columns of the report's tables, by their names in performance.csv."""
 
 
 def check_folder(folder: Path) -> None:
@@ -35,8 +51,14 @@ def write_study(folder: Path, assessed: Sequence[Assessed]) -> None:
     plan = assessed[0].scenario.checked.plan
     rows = [astuple(row) for one in assessed for row in one.performance]
     header = ("scenario", "analysis", "replicate", "term", "estimate", "se", "lower", "upper", "failure")
-    sections = [_summary(assessed), *plots(assessed), _scenarios(assessed)]
-    document = Document(plan.title or "Simulation study", sections, plan.report.authors)
+    scenarios: dict[str, list[Assessed]] = {}
+    for one in assessed:
+        scenarios.setdefault(one.scenario.name, []).append(one)
+    details = [Section(name, [_facts(group), _measures(group)]) for name, group in scenarios.items()]
+    sections = [_summary(scenarios), *plots(assessed), Section("Scenarios", sections=details)]
+    document = Document(
+        plan.title or "Simulation study", sections, plan.report.authors, "A simulation study" * bool(plan.title)
+    )
     files = {
         "performance.csv": csv_bytes([column.name for column in fields(Performance)], rows),
         "replicates.csv": csv_bytes(header, (row for one in assessed for row in _replicate_rows(one))),
@@ -66,16 +88,29 @@ def _replicate_rows(one: Assessed) -> Iterator[Sequence[Cell]]:
             yield from ((*start, term, *outcome[term], None) for term in one.truth.values if term in outcome)
 
 
-def _summary(assessed: Sequence[Assessed]) -> Section:
+def _summary(scenarios: Mapping[str, Sequence[Assessed]]) -> Section:
+    assessed, several = [one for group in scenarios.values() for one in group], len(scenarios) > 1
+    counts = listed((f"{count:,}" for count in sorted({len(one.outcomes) for one in assessed})), "or")
+    size = f"The study has {counts} replicates{f' of each of {len(scenarios):,} scenarios' * several}."
+    shown = {"scenario": Column("Scenario")} if several else {}
+    shown |= {key: _MEASURES[key] for key in ("term", "analysis", "bias", "bias_mcse", "coverage", "failures")}
     rows = [
-        (row.scenario, row.analysis, row.term, row.bias, row.coverage, row.failures, _verdict(row, one.confidence))
-        for one in assessed
-        for row in one.performance
+        [*(getattr(row, key) for key in shown), _verdict(row, one.confidence)]
+        for group in scenarios.values()
+        for one, row in _by_term(group)
         if row.term in one.truth.focus
     ]
-    columns = [*map(Column, ("Scenario", "Analysis", "Term")), Column("Bias", "number"), Column("Coverage", "share")]
-    table = Table("The terms of interest", [*columns, Column("Failures", "integer"), Column("Reading")], rows)
-    return Section("Summary", [*_failures(assessed), table, Paragraph(_READING)])
+    table = Table("The terms of interest.", [*shown.values(), Column("Reading")], rows, _SUMMARY_NOTE)
+    return Section("Summary", [Paragraph(size), *_failures(assessed), table])
+
+
+def _by_term(group: Sequence[Assessed]) -> list[tuple[Assessed, Performance]]:
+    """A scenario's rows, with the analyses of each model's term side by side."""
+    alike: dict[tuple[str, str], list[tuple[Assessed, Performance]]] = {}
+    for one in group:
+        for row in one.performance:
+            alike.setdefault((one.model, row.term), []).append((one, row))
+    return [pair for pairs in alike.values() for pair in pairs]
 
 
 def _failures(assessed: Sequence[Assessed]) -> list[Block]:
@@ -89,15 +124,7 @@ def _failures(assessed: Sequence[Assessed]) -> list[Block]:
         return [Paragraph("No analysis failed in any replicate.")]
     columns = [Column("Scenario"), Column("Analysis"), Column("Replicates", "integer"), Column("Reason")]
     warning = "Some analyses failed. Their measures describe the other replicates, which may be the easier ones."
-    return [Notice(warning), Table("Failed replicates", columns, rows)]
-
-
-def _scenarios(assessed: Sequence[Assessed]) -> Section:
-    groups = defaultdict(list)
-    for one in assessed:
-        groups[one.scenario.name].append(one)
-    sections = [Section(name, [_facts(group), _measures(group)]) for name, group in groups.items()]
-    return Section("Scenarios", sections=sections)
+    return [Notice(warning), Table("Failed replicates.", columns, rows)]
 
 
 def _facts(group: Sequence[Assessed]) -> Facts:
@@ -118,16 +145,5 @@ def _facts(group: Sequence[Assessed]) -> Facts:
 
 
 def _measures(group: Sequence[Assessed]) -> Table:
-    numbers = {
-        "Truth": "truth",
-        "Bias": "bias",
-        "MCSE": "bias_mcse",
-        "Empirical SE": "empirical_se",
-        "Model SE": "model_se",
-    }
-    columns = [Column("Analysis"), Column("Term"), *(Column(title, "number") for title in numbers)]
-    columns += [Column("Coverage", "share"), Column("Power", "share"), Column("Failures", "integer")]
-    keys = ["analysis", "term", *numbers.values(), "coverage", "power", "failures"]
-    return Table(
-        "Performance", columns, [[getattr(row, key) for key in keys] for one in group for row in one.performance]
-    )
+    rows = [[getattr(row, key) for key in _MEASURES] for _, row in _by_term(group)]
+    return Table("Performance.", list(_MEASURES.values()), rows, _MEASURES_NOTE)
