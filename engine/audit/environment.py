@@ -1,6 +1,7 @@
 """The software that a run used, and the requirements that rebuild it."""
 
 import hashlib
+import io
 import os
 import platform
 import re
@@ -8,7 +9,6 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.metadata import distributions
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import get_cached_controller
@@ -38,15 +38,22 @@ def software(registry: Registry) -> dict[str, Any]:
 @cache
 def _code_hash() -> str:
     """Tells two copies of prespec apart that bear one version number, such as a release and an edited checkout."""
-    files = {
-        Path(folder, name)
-        for package in _OWN_PACKAGES
-        for root in import_module(package).__path__
-        for folder, _, names in os.walk(root)
-        for name in names
-        if name.endswith((".py", ".j2", ".css"))
-    }
-    return hashlib.sha256(b"".join(sorted(path.read_bytes() for path in files))).hexdigest()[:16]
+    roots = (root for package in _OWN_PACKAGES for root in import_module(package).__path__)
+    files = {path for root in roots for path in _source_files(root)}
+    return hashlib.sha256(b"".join(sorted(map(_content, files)))).hexdigest()[:16]
+
+
+def _source_files(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith((".py", ".j2", ".css")):
+            yield entry.path
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _source_files(entry.path)
+
+
+def _content(path: str) -> bytes:
+    with io.FileIO(path) as file:
+        return file.readall()
 
 
 @cache

@@ -75,5 +75,5 @@ def exports(run: Run) -> Files:
 def _as_csv(frames: Callable[[], Iterable["pd.DataFrame"]]) -> Iterator[bytes]:
     for index, frame in enumerate(frames()):
         header = [str(name) for name in frame.columns]
-        content = csv_bytes(header, frame.to_numpy(dtype=object, na_value=None).tolist())
+        content = csv_bytes(header, frame.to_numpy(dtype=object, na_value=None).tolist())  # type: ignore[arg-type]
         yield content[len(csv_bytes(header, ())) :] if index else content
