@@ -1,103 +1,102 @@
-"""Parse YAML as people type it in Notepad or paste it from a word processor. Every scalar stays text."""
+"""Parse YAML into dicts, lists and text, with the line of every key. Nothing is typed, and nothing is run."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from prespec.spec_schema import limits
-from prespec.spec_schema.problems import Problem, Refusal
-
-_TAB_WIDTHS = (2, 3, 4, 8)
-_INDENT = re.compile(r"^ *\t[ \t]*(?=[^\s#])", re.MULTILINE)
-_LOOSE_TAB = re.compile(r"""(?<!["'])\t|\t(?!["'])""")
-_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
-_CURLY_QUOTED = re.compile(r"""(?:[“”„]([^“”\n]*)[“”"]|[‘’]([^\n]*?)[‘’'])(?= *(?:[,\]}\n\0]|:\s| #))""")
-_STRAIGHT_QUOTED = re.compile(r'"([^"\n]*)"')
-
-_WINDOWS_PATH = re.compile(r"(?=.*\\(?!u[0-9a-f]{4})).{1,500}\.[A-Za-z][A-Za-z0-9]{1,7}")
+from prespec.spec_schema.problems import Location, Problem, Refusal
 
 
-def readings(text: str) -> list[yaml.Node | None]:
-    """The document's tree. If it is indented with both tabs and spaces, its tree for each tab width that gives one."""
-    text = _CODE_FENCE.sub("", re.sub("[\xa0\u2007\u202f\u3000]", " ", text))
-    is_mixed = _INDENT.search(text) and re.search(r"^\t* +[^\s#]", text, re.MULTILINE)
-    trees, refusals = [], []
-    for width in _TAB_WIDTHS if is_mixed else _TAB_WIDTHS[-2:-1]:
-        try:
-            trees.append(_compose(_without_tabs(text, width)))
-        except Refusal as refusal:
-            refusals.append(refusal)
-    if not trees:
-        raise Refusal(*refusals[0].problems, *([tab_problem(text)] if is_mixed else []))
-    return trees
+class Tree:
+    """One document. A repeated key is among its `problems`; what stops the parser is refused."""
+
+    def __init__(self, text: str) -> None:
+        self.lines: dict[Location, int] = {}
+        self.problems: list[Problem] = []
+        self._events = events(text)
+        starts = (event for event in self._events if isinstance(event, yaml.NodeEvent))
+        first = next(starts, None)
+        content = self._value(first, ()) if first else None
+        if second := next(starts, None):
+            raise Refusal(Problem("A second document starts here.", "Remove the line of dashes.", line=_line(second)))
+        if not isinstance(content, dict):
+            raise Refusal(Problem("The file holds no 'key: value' lines."))
+        self.content: dict[str, Any] = content
+
+    def _value(self, event: Any, at: Location) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            return event.value
+        return self._sequence(at) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(at)
+
+    def _sequence(self, at: Location) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+            here = (*at, len(items))
+            self.lines[here] = _line(item)
+            items.append(self._value(item, here))
+        return items
+
+    def _mapping(self, at: Location) -> dict[str, Any]:
+        content: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise Refusal(Problem("A key must be plain text.", at=at, line=_line(event)))
+            key, line, here = event.value, _line(event), (*at, event.value)
+            if key in content:
+                message = f"'{key}' is given twice, on lines {self.lines[here]} and {line}."
+                self.problems.append(Problem(message, "Remove or rename one of them.", here, line=line))
+                self._value(next(self._events), (*here, f"again on line {line}"))
+            else:
+                self.lines[here] = line
+                content[key] = self._value(next(self._events), here)
+        return content
 
 
-def tab_problem(text: str) -> Problem:
-    tab = _INDENT.search(text)
-    message = "This line is indented with a tab and others with spaces, so what belongs under what is unclear."
-    return Problem(message, "Indent every line with spaces.", line=text.count("\n", 0, tab.start() if tab else 0) + 1)
-
-
-def _without_tabs(text: str, width: int) -> str:
-    return _LOOSE_TAB.sub(" ", _INDENT.sub(lambda indent: indent.group().expandtabs(width), text))
-
-
-def _compose(text: str) -> yaml.Node | None:
-    try:
-        tree: yaml.Node | None = yaml.compose(text, _Loader)
-    except yaml.reader.ReaderError as error:
+def events(text: str) -> Iterator[Any]:
+    """What libyaml finds in the text, up to the first thing that a plan may not hold."""
+    if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         message, hint = "The text holds an invisible control character.", "Retype the line, and save as plain text."
-        raise Refusal(Problem(message, hint, line=text.count("\n", 0, error.position) + 1)) from None
-    except yaml.MarkedYAMLError as error:
-        unclosed = "flow" in str(error.context) or "quoted" in str(error.context)
-        mark = (error.context_mark if unclosed else None) or error.problem_mark
-        hint = "Check the indentation, and put quotes around text that holds a colon, comma or bracket."
-        hint = "Close every bracket and quote, and put quotes around text that holds either." if unclosed else hint
-        line = mark.line + 1 if mark else None
-        raise Refusal(Problem(f"This is not valid YAML: {error.problem}.", hint, line=line)) from None
-    return tree
-
-
-class _Loader(yaml.BaseLoader):
+        raise Refusal(Problem(message, hint, line=text.count("\n", 0, control.start()) + 1))
     depth = 0
+    try:
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            if isinstance(event, yaml.NodeEvent):
+                _check_node(event, depth)
+                depth += not isinstance(event, yaml.ScalarEvent)
+            else:
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+            yield event
+    except yaml.MarkedYAMLError as error:
+        raise Refusal(_syntax_problem(error)) from None
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
-        line = event.start_mark.line + 1
-        if event.anchor:
-            message = "Aliases (*name) and their anchors (&name) are not allowed."
-            raise Refusal(Problem(message, "Write the value out; put quotes around text that starts so.", line=line))
-        if event.tag:
-            hint = "In a condition write 'not'; put quotes around other text that starts so."
-            raise Refusal(Problem("A value cannot start with '!'.", hint, line=line))
-        if self.depth > limits.PLAN_NESTING:
-            raise Refusal(Problem(f"Nesting is over the limit of {limits.PLAN_NESTING} levels.", line=line))
-        self.depth += 1
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
 
-    def scan_plain(self) -> Any:
-        """Curly quotes around a whole value are quotes; within text they stay."""
-        quoted = _CURLY_QUOTED.match(self.buffer, self.pointer, self.pointer + 2000)
-        return self._verbatim(quoted) if quoted else super().scan_plain()
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
-    def scan_flow_scalar(self, style: str) -> Any:
-        """The backslashes of a path, such as "C:\\new\\trial.csv", are Windows's, not YAML's escapes."""
-        quoted = _STRAIGHT_QUOTED.match(self.buffer, self.pointer)
-        if quoted and _WINDOWS_PATH.fullmatch(quoted[1]):
-            return self._verbatim(quoted)
-        line = self.line + 1
-        try:
-            token = super().scan_flow_scalar(style)
-            token.value = token.value.encode("utf-16", "surrogatepass").decode("utf-16")
-        except (ValueError, OverflowError):
-            hint = "Use single quotes to keep a backslash as it is."
-            raise Refusal(Problem("A backslash in double quotes stands for no character.", hint, line=line)) from None
-        return token
 
-    def _verbatim(self, quoted: re.Match[str]) -> yaml.ScalarToken:
-        start = self.get_mark()
-        self.forward(len(quoted.group()))
-        return yaml.ScalarToken(quoted[quoted.lastindex or 0], False, start, self.get_mark(), "'")
+def _check_node(event: Any, depth: int) -> None:
+    if event.anchor:
+        message = "Aliases (*name) and their anchors (&name) are not allowed."
+        hint = "Write the value out; put quotes around text that starts so."
+    elif event.tag:
+        message = "A value cannot start with '!'."
+        hint = "In a condition write 'not'; put quotes around other text that starts so."
+    elif depth > limits.PLAN_NESTING:
+        message, hint = f"Nesting is over the limit of {limits.PLAN_NESTING} levels.", ""
+    else:
+        return
+    raise Refusal(Problem(message, hint, line=_line(event)))
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError) -> Problem:
+    message, mark = f"This is not valid YAML: {error.problem}.", error.problem_mark
+    if "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
+        message = "A backslash in double quotes stands for no character."
+        hint = "Use single quotes to keep a backslash as it is."
+    elif "flow" in str(error.context) or "quoted" in str(error.context):
+        hint, mark = "Close every bracket and quote, and put quotes around text that holds either.", error.context_mark
+    else:
+        hint = "Check the indentation, and put quotes around text that holds a colon, comma or bracket."
+    return Problem(message, hint, line=mark.line + 1 if mark else None)

@@ -70,11 +70,30 @@ def test_a_tab_as_the_separator(tmp_path, typed):
         ('a: 1\nb: "\\U99999999"\n', "line 2: A backslash"),
         ('b: "\\ud800"\n', "line 1: A backslash"),
         ("a: 1\nb: \x07\n", "line 2: The text holds an invisible control character"),
+        ("a: 1\n---\nb: 2\n", "line 3: A second document"),
+        ("prespec 1\ntitle: a\n", "line 2: This is not valid YAML"),
+        ("a: 1\n[b]: 2\n", "line 2: A key must be plain text"),
         ("just words", "no 'key: value' lines"),
     ],
 )
 def test_what_cannot_be_read_is_refused_at_its_line(text, words):
     assert words in refused(parse_yaml, text, "plan.yaml")
+
+
+def test_quotes_within_text_stay_as_they_were_typed():
+    text = r"""
+a: see “this, that” and "C:\new\x.csv"
+b: "one, “two\tthree”, four"
+c: {d: Parents’ age, e: ‘it's, fine’, f: why?}  # “note”
+g: |
+  h: “i”
+"""
+    assert parse_yaml(text, "plan.yaml").content == {
+        "a": r'see “this, that” and "C:\new\x.csv"',
+        "b": "one, “two\tthree”, four",
+        "c": {"d": "Parents’ age", "e": "it's, fine", "f": "why?"},
+        "g": "h: “i”\n",
+    }
 
 
 def test_a_missing_plan_is_refused(tmp_path):

@@ -1,6 +1,5 @@
 """Write the draft as commented YAML that validates as it stands."""
 
-import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -151,7 +150,9 @@ def _yaml(value: Any) -> str:
         return f"[{', '.join(map(_yaml, value))}]"
     if re.fullmatch(r"[-./]*\w(?:[\w ./()+-]*[\w.)+])?", value):
         return str(value)
-    return "'" + value.replace("'", "''") + "'" if value.isprintable() else json.dumps(value)
+    if value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    return '"' + value.encode("unicode_escape").decode().replace('"', r"\"") + '"'
 
 
 def _comment(text: str, depth: int = 0) -> list[str]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from prespec.engine.data.files.arrays import Arrow
 from prespec.spec_schema.problems import Problem, Refusal
-from prespec.spec_schema.yaml_source import find_encoding
+from prespec.spec_schema.text_encoding import find_encoding
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 TEXT_BYTES = 50_000_000_000

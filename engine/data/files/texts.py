@@ -56,7 +56,7 @@ class Texts(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         if not isinstance(self._values, np.ndarray):
-            return iter(self._values.to_pylist())
+            return map(str, self._values.to_pylist())
         return map(spelled, self._values if self._values.dtype == np.float32 else self._values.tolist())
 
     @overload
