@@ -56,6 +56,22 @@ def test_agrees_with_direct_integration(design):
     assert (details["design_effect"] == 1) == (design is None)
 
 
+def test_replicate_weights_refit_the_model():
+    data = waves(150)
+    replicates = {f"r{group}": data.w * (data.who % 6 != group) * 6 / 5 for group in range(6)}
+    design = {"weights": "w", "replicates": {"type": "jk1", "columns": list(replicates)}}
+    entry = entry_of(plan(design), data.assign(**replicates))
+    power, shifted = entry["details"]["power"], data.share.to_numpy() + 0.04
+    x, full = shifted**power if power else np.log(shifted), column_of(entry, "estimate")
+
+    def fit(weights):
+        people = weights.groupby(data.who).first().to_numpy()
+        return optimize.minimize(lambda theta: -people @ person_logliks(theta, data, x), [*full, 1]).x[:2]
+
+    deviations = np.array([fit(weights) for weights in replicates.values()]) - fit(data.w)
+    assert column_of(entry, "se") == pytest.approx(np.sqrt(5 / 6 * (deviations**2).sum(axis=0)), rel=1e-3)
+
+
 def test_one_row_a_person_is_ordinary_logistic_regression():
     data = waves().assign(who=lambda data: np.arange(len(data)))
     entry = entry_of(plan(shift=0.01), data)

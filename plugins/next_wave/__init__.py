@@ -15,6 +15,7 @@ class NextWave(Method[NextWaveOptions]):
     title = "Missed items and the next wave"
     options = NextWaveOptions
     needs_model = False
+    uses_seed = False
 
     def check(self, request: Request[NextWaveOptions]) -> Iterator[Problem]:
         for key, wanted in (("missed", "binary"), ("item_missing", "continuous")):

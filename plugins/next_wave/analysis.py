@@ -1,5 +1,6 @@
 """One `next_wave` analysis, from the study to its result."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from prespec.engine.api import (
     p_stated,
     variance_in_words,
 )
-from prespec.engine.api.numeric import Inference, Task, wald_estimates
+from prespec.engine.api.numeric import Inference, Linearisation, Task, wald_estimates
 from prespec.plugins.next_wave.options import POWERS, NextWaveOptions, written
-from prespec.plugins.next_wave.powers import PowerFit, fit_powers
+from prespec.plugins.next_wave.powers import PowerFit, fit_powers, refit
 from prespec.plugins.next_wave.quadrature import NODES
 from prespec.plugins.next_wave.waves import Waves, read_waves
 
@@ -80,7 +81,7 @@ def _inference(task: Task[NextWaveOptions], waves: Waves, best: PowerFit) -> Inf
         return Inference(best.coefficients, best.model_covariance, np.inf, design_based=False)
     influence = np.zeros((task.study.rows, len(TERMS)))
     influence[waves.first_rows] = (best.mixed.scores @ best.bread.T)[waves.history] * waves.weights[:, None]
-    return Inference(best.coefficients, design.covariance(influence), design.degrees_of_freedom(waves.used))
+    return design.estimate(Linearisation(best.coefficients, influence), partial(refit, waves, best), waves.used)
 
 
 def _curve(task: Task[NextWaveOptions], waves: Waves, best: PowerFit, inference: Inference) -> list[dict[str, float]]:

@@ -1,7 +1,7 @@
 """First-degree fractional polynomials (Royston and Altman 1994): one model for each power of the shifted share."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -70,6 +70,15 @@ def fit_powers(waves: Waves, outcome: str, predictor: str) -> tuple[MixedFit, li
         _require_converged(fit, f"with the power {power:g}")
         fits.append(PowerFit(power, waves.shift, fit, np.array([[1, -centre / scale, 0], [0, 1 / scale, 0]])))
     return null, fits
+
+
+def refit(waves: Waves, fit: PowerFit, weights: Floats) -> Floats:
+    """The intercept and the slope at the same power, under other weights for the study's rows."""
+    panel = replace(waves.panel, weights=np.bincount(waves.history, weights[waves.first_rows]).astype(np.float64))
+    start = np.append(fit.mixed.parameters[:-1], max(fit.sd, LEAST_STARTING_SD) * waves.repeated)
+    mixed = fit_random_intercept(panel, fit.matrix(waves.shares) @ fit.to_units[:, :-1], start)
+    _require_converged(mixed, f"with the power {fit.power:g}")
+    return fit.to_units @ mixed.parameters
 
 
 def _start(waves: Waves, x: Floats, sd: float) -> Floats:
