@@ -55,6 +55,24 @@ def test_a_supplied_variable_works_like_a_column_of_the_file(receiver, formula):
     assert column_of(entry, "estimate") == pytest.approx(column_of(expected, "estimate"))
 
 
+@pytest.mark.parametrize(
+    ("formula", "domain"), [("y ~ second", None), ('y ~ (kind in ["2"])', None), ("y ~ 1", "kind != 1")]
+)
+def test_an_expression_can_name_a_supplied_level(formula, domain):
+    data = questionnaire()
+    stated = plan("cc", variables={"second": {"type": "binary", "derive": 'kind == "2"'}}, formula=formula)
+    stated["models"]["m"] |= {"domain": domain} if domain else {}
+    first, second = data.groupby("kind").y.mean()
+    expected = [second] if domain else [first, second - first]
+    assert column_of(entry_of(stated, data[[*ITEMS, "y"]]), "estimate") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("derive", "formula"), [('kind == "3"', "y ~ other"), ("careful", 'y ~ (kind == "3")')])
+def test_a_level_that_the_supplier_did_not_make_is_refused(derive, formula):
+    stated = plan("cc", variables={"other": {"type": "binary", "derive": derive}}, formula=formula)
+    assert "'3' is not a level of 'kind'" in refusal_of(stated, questionnaire())
+
+
 def test_running_only_the_receiver_runs_its_supplier_too():
     stated = plan({"method": "ipw", "predictors": "share"})
     stated["analyses"]["other"] = {"method": "cc"}
