@@ -105,7 +105,7 @@ def describe(items: Items, solution: Solution) -> Fit:
     patterns, rows = items.patterns, len(items.pattern)
     mixture = solution.mixture.take(np.argsort(solution.mixture.probabilities.mean(axis=0), kind="stable").tolist())
     count, classes = mixture.misses.shape
-    membership = memberships(patterns, mixture)[0]
+    membership = memberships(patterns, mixture).T
     home, parameters = membership.argmax(axis=0), classes * count + classes - 1
     entropy, duplicates = None, False
     if classes > 1:

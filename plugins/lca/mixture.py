@@ -1,19 +1,16 @@
-"""A mixture of independent Bernoulli items, fitted by EM on the distinct patterns of missed items.
+"""A mixture of independent Bernoulli items, fitted by EM on the distinct patterns of missed items."""
 
-P(x) = sum_k share_k prod_j p_jk^x_j (1 - p_jk)^(1 - x_j). On the log scale the product is linear in x, so both EM
-steps are products with one sparse matrix, and their cost follows the number of missed cells.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from prespec.engine.api.numeric import Floats, accelerated_em
+from prespec.engine.api.numeric import Codes, Floats, accelerated_em
+from prespec.plugins.lca.kernel import FLOOR, Places, em_step
 
-FLOOR = 1e-12
-NEGLIGIBLE_LOG_ODDS = -60.0
+_NO_MEMBERSHIPS = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -24,8 +21,16 @@ class Patterns:
     weights: Floats
 
     @cached_property
-    def by_item(self) -> sparse.csc_array:
-        return self.missed.T
+    def arrays(self) -> tuple[Places, Places, Floats]:
+        """As `em_step` takes them."""
+        return self.missed.indptr.astype(np.uint32), self.missed.indices.astype(np.uint32), self.weights
+
+    def indicators(self, chosen: Codes) -> Floats:
+        """Items by the chosen patterns. For a few, this is far quicker than indexing the sparse matrix."""
+        found, starts = np.zeros((self.missed.shape[1], len(chosen))), self.missed.indptr
+        for column, pattern in enumerate(chosen):
+            found[self.missed.indices[starts[pattern] : starts[pattern + 1]], column] = 1
+        return found
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,6 @@ class Mixture:
     def take(self, classes: list[int]) -> "Mixture":
         return Mixture(self.misses[:, classes], self.sizes[classes])
 
-    def smoothed(self, count: float) -> "Mixture":
-        """Add imaginary misses and answers, so that one item nobody in a class missed does not bar a newcomer."""
-        return Mixture(self.misses + count, self.sizes + 2 * count)
-
 
 @dataclass(frozen=True)
 class Solution:
@@ -54,41 +55,28 @@ class Solution:
     converged: bool
 
 
-def memberships(patterns: Patterns, mixture: Mixture) -> tuple[Floats, Floats]:
-    """Each pattern's class probabilities (classes by patterns), and its log likelihood."""
-    probabilities = mixture.probabilities
-    answered = np.log(1 - probabilities)
-    prior = np.log(np.maximum(mixture.sizes, FLOOR) / mixture.sizes.sum())
-    joint = np.ascontiguousarray((patterns.missed @ (np.log(probabilities) - answered)).T)
-    joint += (answered.sum(axis=0) + prior)[:, None]
-    peak = joint.max(axis=0)
-    joint -= peak
-    np.exp(np.maximum(joint, NEGLIGIBLE_LOG_ODDS, out=joint), out=joint)
-    total = joint.sum(axis=0)
-    joint /= total
-    return joint, peak + np.log(total)
+def memberships(patterns: Patterns, mixture: Mixture) -> Floats:
+    """Each pattern's class probabilities, a row each."""
+    found = np.empty((len(patterns.weights), len(mixture.sizes)))
+    em_step(*patterns.arrays, found, 0.0, _roots(mixture))
+    return found
 
 
-def expected_counts(patterns: Patterns, membership: Floats) -> Mixture:
-    weighted = membership * patterns.weights
-    return Mixture(patterns.by_item @ weighted.T, weighted.sum(axis=1))
+def climb(
+    patterns: Patterns, start: Mixture, min_gain: float, max_cycles: int, smoothing: Sequence[float] = ()
+) -> Solution:
+    """Run EM on the square roots of the counts, where no extrapolation can make one negative.
 
-
-def climb(patterns: Patterns, start: Mixture, min_gain: float, max_cycles: int) -> Solution:
-    """Run EM on the square roots of the counts, where no extrapolation can make one negative."""
-    ascent = accelerated_em(partial(_step, patterns), _roots(start), max_cycles=max_cycles, min_gain=min_gain)
-    return Solution(_squares(ascent.parameters), ascent.loglik, ascent.converged)
-
-
-def _step(patterns: Patterns, roots: Floats) -> tuple[Floats, float]:
-    membership, logliks = memberships(patterns, _squares(roots))
-    return _roots(expected_counts(patterns, membership)), float(logliks @ patterns.weights)
+    First comes a plain step for each count in `smoothing`. It adds so many imaginary misses and answers, so that one
+    item that nobody in a class missed does not bar a newcomer.
+    """
+    step, roots = partial(em_step, *patterns.arrays, _NO_MEMBERSHIPS), _roots(start)
+    for count in smoothing:
+        roots = step(count, roots)[0]
+    ascent = accelerated_em(partial(step, 0.0), roots, max_cycles=max_cycles, min_gain=min_gain)
+    counts = ascent.parameters**2
+    return Solution(Mixture(counts[:-1], counts[-1]), ascent.loglik, ascent.converged)
 
 
 def _roots(mixture: Mixture) -> Floats:
-    return np.sqrt(np.vstack([mixture.misses, mixture.sizes]))
-
-
-def _squares(roots: Floats) -> Mixture:
-    counts = roots**2
-    return Mixture(counts[:-1], counts[-1])
+    return np.sqrt(np.vstack([mixture.misses, mixture.sizes]), order="C")

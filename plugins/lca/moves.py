@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.special import entr, expit, xlogy
 
 from prespec.engine.api.numeric import Codes, Floats
-from prespec.plugins.lca.mixture import FLOOR, Mixture, Patterns, memberships
+from prespec.plugins.lca.kernel import FLOOR
+from prespec.plugins.lca.mixture import Mixture, Patterns, memberships
 
 MIN_TRIALS_PER_CLASS = 6
 MIN_TRIALS = 24
@@ -19,8 +20,8 @@ NEWCOMER_SHARE = 0.05
 
 def regrow(patterns: Patterns, mixture: Mixture, count: int, rng: np.random.Generator) -> Mixture:
     """Remove `count` classes at random, and start as many around random patterns, favouring those that miss much."""
-    appeal = np.diff(patterns.missed.indptr) + 1
-    seen = patterns.missed[rng.choice(len(appeal), count, p=appeal / appeal.sum())].toarray().T
+    appeal = patterns.missed.indptr[1:] + np.arange(1, len(patterns.weights) + 1)  # the running total of misses plus 1
+    seen = patterns.indicators(appeal.searchsorted(rng.random(count) * appeal[-1]))
     total = mixture.sizes.sum()
     pulled = (1 - SEED_PULL) * mixture.misses.sum(axis=1, keepdims=True) + SEED_PULL * seen * total
     newcomers = Mixture(NEWCOMER_SHARE * pulled, np.full(count, NEWCOMER_SHARE * total))
@@ -54,7 +55,7 @@ def _trial_splits(patterns: Patterns, mixture: Mixture, rng: np.random.Generator
     """
     items, classes = mixture.misses.shape
     missed, weights = patterns.missed, patterns.weights
-    home = memberships(patterns, mixture)[0].argmax(axis=0)
+    home = memberships(patterns, mixture).argmax(axis=1)
     copies = missed.indices * classes + np.repeat(home, np.diff(missed.indptr))
     own = sparse.csr_array((missed.data, copies, missed.indptr), shape=(len(home), items * classes))
     by_item = own.T
@@ -62,7 +63,7 @@ def _trial_splits(patterns: Patterns, mixture: Mixture, rng: np.random.Generator
     whole = Mixture((by_item @ weights).reshape(items, classes, 1), members.sum(axis=1)[:, None])
 
     seeds = _seed_rows(home, classes, rng)
-    seen = missed[seeds.ravel()].toarray().T.reshape(items, *seeds.shape)
+    seen = patterns.indicators(seeds.ravel()).reshape(items, *seeds.shape)
     pulled = (1 - SEED_PULL) * whole.misses + SEED_PULL * seen * whole.sizes
     leavers, stayers = Mixture(pulled / 4, whole.sizes / 4), whole
     for _ in range(SPLIT_ITERATIONS):
@@ -83,7 +84,7 @@ def _seed_rows(home: Codes, classes: int, rng: np.random.Generator) -> Codes:
 
 def _log_density(mixture: Mixture) -> tuple[Floats, Floats]:
     """The slopes and the constant of log(size * P(x | class)), as a linear function of x."""
-    probabilities = mixture.smoothed(SPLIT_SMOOTHING).probabilities
+    probabilities = (mixture.misses + SPLIT_SMOOTHING) / (mixture.sizes + 2 * SPLIT_SMOOTHING)
     answered = np.log(1 - probabilities)
     return np.log(probabilities) - answered, answered.sum(axis=0) + np.log(mixture.sizes + FLOOR)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.special import betainc
 
 from prespec.engine.api.numeric import Floats
@@ -33,7 +32,7 @@ class Run:
 def spread_of_missing(items: Items) -> dict[str, dict[str, float]]:
     """The share missed, over items and over records (Barnett et al. 2017, table 1), weighted."""
     weights, quartiles = items.patterns.weights, np.linspace(0, 1, 5)
-    by_item, by_person = items.patterns.by_item @ weights / weights.sum(), items.share_missed
+    by_item, by_person = weights @ items.patterns.missed / weights.sum(), items.share_missed
     spreads = {
         "items": np.quantile(by_item, quartiles),
         "records": np.quantile(by_person, quartiles, weights=weights, method="inverted_cdf"),
@@ -57,8 +56,9 @@ def certainty(items: Items, fit: Fit) -> dict[str, float | None]:
 
 def smoothed(probabilities: Floats, bandwidth: float) -> Floats:
     """The Nadaraya-Watson smooth along the questionnaire, with a normal kernel."""
-    total = gaussian_filter1d(probabilities, bandwidth, mode="constant")
-    return np.asarray(total / gaussian_filter1d(np.ones(len(probabilities)), bandwidth, mode="constant"))
+    count = len(probabilities)
+    kernel = np.exp(-0.5 * (np.arange(1 - count, count) / bandwidth) ** 2)
+    return np.convolve(kernel, probabilities, "valid") / np.convolve(kernel, np.ones(count), "valid")
 
 
 def standing_out(items: Items, fit: Fit) -> list[Run]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from prespec.plugins.lca.mixture import Mixture, Patterns, Solution, climb, expected_counts, memberships
+from prespec.plugins.lca.mixture import Mixture, Patterns, Solution, climb
 from prespec.plugins.lca.moves import merge, regrow, split
 
 Ladder = list[Solution]
@@ -27,7 +27,7 @@ FINAL_CYCLES = 3000
 
 def search(patterns: Patterns, largest: int, rng: np.random.Generator) -> Ladder:
     """One independent search, from one class to one more than `largest`, and down again."""
-    everyone = expected_counts(patterns, np.ones((1, len(patterns.weights))))
+    everyone = Mixture((patterns.weights @ patterns.missed)[:, None], patterns.weights.sum(keepdims=True))
     ladder = [climb(patterns, everyone, min_gain=0, max_cycles=0)]
     while len(ladder) < largest + HEADROOM:
         grown = _settle(patterns, split(patterns, ladder[-1].mixture, rng))
@@ -67,6 +67,4 @@ def _descend(patterns: Patterns, ladder: Ladder) -> Ladder:
 
 
 def _settle(patterns: Patterns, mixture: Mixture) -> Solution:
-    for count in SMOOTHING:
-        mixture = expected_counts(patterns, memberships(patterns, mixture.smoothed(count))[0])
-    return climb(patterns, mixture, SEARCH_GAIN_PER_PERSON * patterns.weights.sum(), SEARCH_CYCLES)
+    return climb(patterns, mixture, SEARCH_GAIN_PER_PERSON * patterns.weights.sum(), SEARCH_CYCLES, SMOOTHING)
