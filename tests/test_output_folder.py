@@ -233,7 +233,7 @@ def test_saving_later_refuses_data_that_have_changed(tmp_path):
 
 def test_a_run_without_a_folder_hashes_and_describes_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(hashlib, "file_digest", lambda *_: pytest.fail("It hashed."))
-    monkeypatch.setattr("prespec.engine.pipeline.described", lambda *_: pytest.fail("It described."))
+    monkeypatch.setattr("prespec.engine.pipeline.completed", lambda *_: pytest.fail("It described."))
     monkeypatch.chdir(tmp_path)
     assert len(prespec.run(write_plan(Path(), PLAN, trial())).estimates) == 6
     assert len(contents(tmp_path)) == 2
