@@ -304,5 +304,6 @@ def test_columns_line_up_without_blurring_small_numbers():
     assert texts("number", 0.5, 0.0123, None) == ["0.500", "0.012", "–"]
     assert texts("number", 4292.1, 1.07, 5194.0) == ["4,292", "1.07", "5,194"]
     assert texts("number", 2.31, 0.18, 0.0123, 0.2) == ["2.310", "0.180", "0.012", "0.200"]
+    assert digits.column_texts(blocks.Column("", "number", 2), [0.785, 10.8]) == ["0.79", "10.80"]
     assert texts("share", 0.0001, 0.9999, 1.0) == ["<0.1%", ">99.9%", "100.0%"]
     assert texts("p", 0.0004, 0.0496, 0.3) == ["<0.001", "0.0496", "0.30"]

@@ -55,6 +55,8 @@ class Column:
 
     title: str
     format: Literal["text", "count", "integer", "number", "share", "p"] = "text"
+    decimals: int | None = None
+    """For numbers that must line up across columns. Otherwise each column's numbers decide."""
 
 
 @dataclass(frozen=True)

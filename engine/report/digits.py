@@ -90,7 +90,9 @@ def _apart(limit: float, null: int, decimals: int) -> str:
 
 def column_texts(column: Column, cells: Sequence[Cell]) -> list[str]:
     """The cells as text. Numbers of like size share their decimal places, so that they line up."""
-    decimals = _shared_decimals(cells) if column.format == "number" else None
+    decimals = column.decimals
+    if decimals is None and column.format == "number":
+        decimals = _shared_decimals(cells)
 
     def text(cell: Cell) -> str:
         if isinstance(cell, str):
