@@ -155,8 +155,9 @@ def attrition(predictors, responded="came == 1", **options):
 @pytest.mark.parametrize(
     ("analysis", "formula", "established"),
     [
-        (fiml(), "y - z ~ 1", False),
-        (fiml("z"), "y - z ~ 1", True),
+        (fiml() | {"screen": "off"}, "y - z ~ 1", False),
+        (fiml(), "y - z ~ 1", True),
+        (fiml("z") | {"screen": "off"}, "y - z ~ 1", True),
         (mi(), "y - z ~ 1", True),
         ("cc", "y ~ (z > 0)", False),
         (mi(), "y ~ high", False),
