@@ -77,6 +77,8 @@ class Evaluator:
     reasons: Mapping[str, Sequence[str]]
 
     def __call__(self, columns: Columns) -> Floats:
+        if isinstance(self.tree, Name):
+            return columns[self.tree.name]
         with np.errstate(all="ignore"):
             values = np.asarray(self._value(self.tree, columns), dtype=np.float64)
         return values if values.ndim else np.full(row_count(columns), values)
