@@ -8,6 +8,8 @@ import yaml
 from prespec.spec_schema import limits
 from prespec.spec_schema.problems import Location, Problem, Refusal
 
+_TOO_DEEP = f"Nesting is over the limit of {limits.PLAN_NESTING} levels."
+
 
 class Tree:
     """One document. A repeated key is among its `problems`; what stops the parser is refused."""
@@ -84,7 +86,7 @@ def _check_node(event: Any, depth: int) -> None:
         message = "A value cannot start with '!'."
         hint = "In a condition write 'not'; put quotes around other text that starts so."
     elif depth > limits.PLAN_NESTING:
-        message, hint = f"Nesting is over the limit of {limits.PLAN_NESTING} levels.", ""
+        message, hint = _TOO_DEEP, ""
     else:
         return
     raise Refusal(Problem(message, hint, line=_line(event)))
@@ -92,7 +94,9 @@ def _check_node(event: Any, depth: int) -> None:
 
 def _syntax_problem(error: yaml.MarkedYAMLError) -> Problem:
     message, mark = f"This is not valid YAML: {error.problem}.", error.problem_mark
-    if "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
+    if "nesting" in str(error.problem):  # libyaml reads ahead, and so may meet a limit of its own first.
+        message, hint = _TOO_DEEP, ""
+    elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
         message = "A backslash in double quotes stands for no character."
         hint = "Use single quotes to keep a backslash as it is."
     elif "flow" in str(error.context) or "quoted" in str(error.context):

@@ -1,6 +1,7 @@
 """Statistical packages, workbooks, Parquet, and files joined on the id. make.R wrote the files beside it."""
 
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,11 @@ import prespec
 from prespec.engine.data.files import statistical
 
 SAVED = Path(__file__).parent / "fixtures" / "formats"
+
+
+@cache
+def people(extension):
+    return read(SAVED / f"people.{extension}")
 
 
 @pytest.mark.parametrize("extension", ["rds", "RData", "dta", "sas7bdat", "xpt"])
@@ -30,7 +36,7 @@ def test_one_table_in_the_formats_of_r_stata_and_sas(extension):
     ("extension", "reasons"), [("dta", "refused .z"), ("rds", "refused .z"), ("sas7bdat", ".A .Z"), ("xpt", ".A .Z")]
 )
 def test_tagged_missing_values_keep_their_reasons(extension, reasons):
-    table, (first, last) = read(SAVED / f"people.{extension}"), reasons.split()
+    table, (first, last) = people(extension), reasons.split()
     assert values(table, "score") == [1, 2, first, "empty", last]
     assert values(table, "score", missing={".z": "away"})[-1] == "away"
     assert table.unanswered("score").tolist() == [False, False, True, True, True]
@@ -62,7 +68,7 @@ def test_a_domain_on_a_transport_files_zeros_finds_them():
 
 
 def test_labelled_values_match_by_code_and_factors_by_label():
-    stata, r = read(SAVED / "people.dta"), read(SAVED / "people.rds")
+    stata, r = people("dta"), people("rds")
     expected = [1, 0, "empty", 1, 0]
     assert values(stata, "town", "categorical", levels={"2": "Aarau", "1": "Zürich"}) == expected
     assert values(r, "town", "categorical", levels=["Aarau", "Zürich"]) == expected
@@ -70,7 +76,7 @@ def test_labelled_values_match_by_code_and_factors_by_label():
 
 
 def test_the_rarer_columns_of_r():
-    table = read(SAVED / "people.rds")
+    table = people("rds")
     assert values(table, "coded") == [1, 2, "unsure", "97", "empty"]
     assert labels(table, "long") == ["9007199254740993", "9007199254740992", None, "1", "1"]
     assert values(table, "scaled") == [-2, -1, 0, 1, 2]
@@ -149,6 +155,14 @@ def test_a_damaged_file_is_refused(tmp_path, extension):
     cut_short = [whole.read_bytes()[: whole.stat().st_size // 2 + 1]] if whole.exists() else []
     for content in (b"", b"id,x\n1,2\n", *cut_short):
         assert f"a.{extension}" in refused(read_text, tmp_path, content, name=f"a.{extension}")
+
+
+def test_a_damaged_header_is_refused_even_if_it_crashes_the_reader(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"t": ["a"]}), tmp_path / "a.sav", variable_value_labels={"t": {"a": "z"}})
+    whole = (tmp_path / "a.sav").read_bytes()
+    crashing = whole.replace(b"a       \x01z", b"a \xff     \x01z")
+    assert "a.sav cannot be read" in refused(read_text, tmp_path, crashing, name="a.sav")
+    assert "has no name" in refused(read_text, tmp_path, whole.replace(b"T       ", b" " * 8), name="a.sav")
 
 
 @pytest.fixture

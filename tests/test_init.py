@@ -27,6 +27,19 @@ def draft_of(columns, folder):
     return draft(folder / "data.csv", folder)
 
 
+def test_a_sas_catalogue_names_the_levels_and_the_special_missing_values(tmp_path):
+    data, catalog = tmp_path / "data.xpt", Path(__file__).parent / "fixtures" / "formats" / "formats.sas7bcat"
+    frame = pd.DataFrame({"score": [2, 1, 2, None], "other": [1.5, 2, 1, 2]})
+    pyreadstat.write_xport(frame, data, variable_format={"score": "SCORE8."}, file_format_version=5)
+    data.write_bytes(data.read_bytes().replace(b"." + bytes(7) + b"A ", b"A" + bytes(7) + b"A "))
+    (tmp_path / "formats.sas7bcat").write_bytes(b"damaged")
+    assert "formats.sas7bcat cannot be read" in cli("init", data, "--out", tmp_path / "bare.yaml").output
+    plan, _ = draft(data, tmp_path, "--catalog", catalog)
+    score = plan.variables["score"]
+    assert (score.levels, score.missing) == ({"1": "low", "2": "high"}, {".A": "refused"})
+    assert plan.variables["other"].type == "continuous"
+
+
 def test_from_an_spss_file_to_a_report_by_editing_only_the_model(tmp_path):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({"ID": range(60), "wt": rng.uniform(1, 3, 60), "stratum": [1, 2] * 30, "psu": [1, 2, 3] * 20})

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from prespec.engine.data.files import Table, read_table
 from prespec.engine.data.records import Records
 from prespec.engine.data.sampling import build_design
+from prespec.engine.drafting.catalog import with_catalog
 from prespec.engine.drafting.design import DesignGuess, likely_design, likely_id
 from prespec.engine.drafting.variables import Entry, draft_variable
 from prespec.spec_schema import limits
@@ -31,26 +32,17 @@ class Draft:
     """What its author should be told at once."""
 
 
-def draft_plan(source: DataSource, folder: Path) -> Draft:
+def draft_plan(source: DataSource, folder: Path, catalog: Path | None = None) -> Draft:
     """A plan for the file that `source` names, to be saved in `folder`."""
-    table = read_table(source, folder, [], everything=True)
+    path = folder / str(source.path)
+    table, remarks = with_catalog(read_table(source, folder, [], everything=True), path, catalog, source.encoding)
     identifier, design = likely_id(table), likely_design(table)
     design_lines, design_columns, design_remark = _design(table, design)
-    keys: dict[str, Entry] = {}
-    variable_lines, size = [], 0
-    for name in (name for name in table.names if name not in (identifier, *design_columns, *design.replicates)):
-        if size > 0.9 * limits.PLAN_BYTES:
-            variable_lines += _comment(f"CHECK: columns from {name} on are left out, to keep the plan in bounds.", 1)
-            break
-        key, entry = _key_for(name, keys), draft_variable(table, name)
-        keys[key] = entry if key == name else replace(entry, keys={"column": name, **entry.keys})
-        variable_lines += (lines := list(_variable(key, keys[key])))
-        size += len("\n".join(lines).encode())
-    usable = {key: entry for key, entry in keys.items() if entry.usable}
+    variable_lines, usable = _variables(table, {identifier, *design_columns, *design.replicates})
     lines = [
         *_comment("A first plan. Read the notes marked CHECK, write your model and analyses at the end, then run it."),
         f"prespec: {PLAN_FORMAT}",
-        f"title: {_yaml('Analysis of ' + Path(source.path or '').name)}",
+        f"title: {_yaml('Analysis of ' + path.name)}",
         "seed: 1",
         "",
         *_comment(" ".join([f"The file has {table.rows:,} rows and {len(table.names):,} columns.", *table.notes])),
@@ -67,7 +59,22 @@ def draft_plan(source: DataSource, folder: Path) -> Draft:
     ]
     checks = sum("# CHECK" in line for line in lines)
     summary = f"It declares {len(usable):,} variables. Notes marked CHECK, on guesses that could be wrong: {checks:,}."
-    return Draft("\n".join(lines) + "\n", (summary, design_remark))
+    return Draft("\n".join(lines) + "\n", (summary, design_remark, *remarks))
+
+
+def _variables(table: Table, used_elsewhere: Container[str]) -> tuple[list[str], dict[str, Entry]]:
+    """The section's lines, and the variables that it declares."""
+    entries: dict[str, Entry] = {}
+    lines, size = [], 0
+    for name in (name for name in table.names if name not in used_elsewhere):
+        if size > 0.9 * limits.PLAN_BYTES:
+            lines += _comment(f"CHECK: columns from {name} on are left out, to keep the plan in bounds.", 1)
+            break
+        key, entry = _key_for(name, entries), draft_variable(table, name)
+        entries[key] = entry if key == name else replace(entry, keys={"column": name, **entry.keys})
+        lines += (own_lines := list(_variable(key, entries[key])))
+        size += len("\n".join(own_lines).encode())
+    return lines, {key: entry for key, entry in entries.items() if entry.usable}
 
 
 def _design(table: Table, guess: DesignGuess) -> tuple[list[str], list[str], str]:

@@ -92,8 +92,9 @@ def _guess(column: Column) -> Entry:
     skipped = [cell for cell, words in meanings.items() if _NOT_APPLICABLE.fullmatch(folded(words))]
     entry = _typed(column, answers.without(missing), skipped)
     if missing:
-        entry.keys["missing"] = missing
         entry.notes.append("CHECK: by their wording, the codes under 'missing' were taken for missing values.")
+    if missing := missing | _reasons_from_a_catalog(column):
+        entry.keys["missing"] = missing
         if "missing" in entry.suggested:
             entry.suggested["missing"] = missing | entry.suggested["missing"]
     if skipped:
@@ -101,6 +102,12 @@ def _guess(column: Column) -> Entry:
         entry.suggested |= {"not_applicable": skipped, "otherwise": "0"}
         entry.usable = entry.usable and "levels" in entry.keys
     return entry
+
+
+def _reasons_from_a_catalog(column: Column) -> dict[str, str]:
+    """The labels of the file's missing codes, where the file itself does not give them as the reasons."""
+    labels = column.value_labels
+    return {code: labels[code] for code, reason in column.missing_codes.items() if labels.get(code, reason) != reason}
 
 
 def _typed(column: Column, answers: _Answers, skipped: list[str]) -> Entry:

@@ -21,6 +21,9 @@ def init(
     decimal: Annotated[str | None, typer.Option(help="The decimal mark.")] = None,
     thousands: Annotated[str | None, typer.Option(help="The mark between thousands.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The encoding of the file's text.")] = None,
+    catalog: Annotated[
+        Path | None, typer.Option(exists=True, help="The .sas7bcat file with a SAS file's value labels.")
+    ] = None,
 ) -> None:
     """Draft a commented plan from a data file."""
     from prespec.engine.drafting.plan import draft_plan
@@ -35,7 +38,7 @@ def init(
     except ValidationError as error:
         raise Refusal(*problems_of(error)) from None
     folder.mkdir(parents=True, exist_ok=True)
-    draft = draft_plan(source, folder)
+    draft = draft_plan(source, folder, catalog)
     out.write_text(draft.text, encoding="utf-8")
     say("\n".join([f"Wrote {out}.", *draft.remarks, f"Write your model in it, then: prespec run {out} --out results"]))
 

@@ -38,9 +38,11 @@ def to_numpy(array: Arrow, dtype: Any) -> NDArray[Any]:
 
 
 def strings(texts: Sequence[str]) -> Arrow:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(encoded) + 1)
-    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
+    joined = "".join(texts)
+    sizes = map(len, texts if joined.isascii() else (text.encode(errors="replace") for text in texts))
+    offsets = np.fromiter(accumulate(sizes, initial=0), np.int32, len(texts) + 1)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 def string_buffers(text: Arrow) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:

@@ -56,8 +56,11 @@ def _unless_rounded(numbers: Floats, array: Arrow) -> Column:
 
 def mixed_column(cells: Sequence[Any]) -> Column:
     """Python objects: numbers, text, dates and None."""
-    if set(map(type, cells)) <= {float, type(None)}:
+    kinds = set(map(type, cells))
+    if kinds <= {float, type(None)}:
         return Column(np.array(cells, np.float64))
+    if kinds == {str} and any(cells):
+        return Column(text=trimmed(strings(cells)))
     numbers, texts = np.full(len(cells), np.nan), [""] * len(cells)
     for row, cell in enumerate(cells):
         if type(cell) is float or (type(cell) is int and abs(cell) < _EXACT_INTEGERS):

@@ -14,7 +14,7 @@ _CODES_TOLD_APART = 50
 
 def labelled(column: Column, labels: Mapping[Any, str], missing: Sequence[tuple[Any, Any]]) -> Column:
     """`missing` holds closed ranges; a single code is a range from itself to itself. Its label is its reason."""
-    value_labels = {_text(code): label.strip() for code, label in labels.items() if label.strip()}
+    named = value_labels(labels)
     reasons = {}
     for low, high in missing:
         if isinstance(low, str):
@@ -27,9 +27,11 @@ def labelled(column: Column, labels: Mapping[Any, str], missing: Sequence[tuple[
             ]
         for code in codes:
             unlabelled = code if len(codes) <= _CODES_TOLD_APART else f"{spelled(low)} to {spelled(high)}"
-            reasons[code] = value_labels.get(code, unlabelled)
-    return replace(column, value_labels=value_labels, missing_codes=reasons)
+            reasons[code] = named.get(code, unlabelled)
+    return replace(column, value_labels=named, missing_codes=reasons)
 
 
-def _text(code: Any) -> str:
-    return code.strip() if isinstance(code, str) else spelled(code)
+def value_labels(labels: Mapping[Any, str]) -> dict[str, str]:
+    """Each label under its code as a cell would spell it."""
+    cells = (code.strip() if isinstance(code, str) else spelled(code) for code in labels)
+    return {cell: label.strip() for cell, label in zip(cells, labels.values(), strict=True) if label.strip()}
