@@ -65,6 +65,41 @@ def test_tied_recipients_draw_from_the_whole_tied_group():
         assert table.y[500:].std() == pytest.approx(144, rel=0.12)
 
 
+def test_matching_follows_the_line_beyond_the_last_donors_with_observed_values():
+    data = line(1500, noise=2)
+    beyond = (data.x > 0.8).to_numpy()
+    _, tables = completed(XY, "y ~ x", mi(imputations=60), data.assign(y=hidden(data.y, beyond)))
+    fitted = np.polyval(np.polyfit(data.x[~beyond], data.y[~beyond], 1), data.x[beyond])
+    imputed = tables.y.to_numpy().reshape(60, -1)[:, beyond]
+    assert np.isin(imputed, data.y[~beyond]).all()
+    assert np.polyfit(fitted, imputed.mean(axis=0), 1)[0] == pytest.approx(1, abs=0.3)
+
+
+def test_matching_keeps_a_spike_at_zero():
+    data = line(300).assign(y=lambda d: d.y.clip(0))
+    lost = some(300, 0.5)
+    _, tables = completed(XY, "y ~ x", mi(imputations=40), data.assign(y=hidden(data.y, lost)))
+    assert (tables.y[np.tile(lost, 40)] == 0).mean() == pytest.approx((data.y[~lost] == 0).mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("imputer", ["pmm", "cart"])
+def test_the_total_of_donated_values_varies_at_least_as_a_proper_one_does(imputer):
+    """r draws from k donors' posterior vary by r + r^2 / k; few neighbours make a donor's weight vary a little more."""
+    data = line(600).assign(y=lambda d: hidden(d.y, np.arange(600) % 2 == 0))
+    _, tables = completed(XY, "y ~ x", mi(imputations=300, imputers={"y": imputer}), data)
+    residuals = data.y - data.x
+    assert 0.85 < tables.groupby(".imp").y.sum().var() / (600 * residuals.var()) < 1.5
+
+
+def test_a_compatible_match_may_pass_the_observed_tail_but_not_a_floor():
+    data = line(600).assign(x=lambda d: (d.x + 1).clip(0))
+    data["y"] = data.x * (3 + data.z) + 0.3 * data.y
+    lost = data.x.rank() > 595
+    _, tables = completed(XYZ, "y ~ x * z", mi(), data.assign(x=hidden(data.x, lost | some(600, 0.3))))
+    assert tables.x.min() == 0
+    assert tables.x.max() > data.x[~lost].max()
+
+
 def test_imputed_values_have_the_residual_spread():
     data = line(2000, noise=10).assign(y=lambda d: hidden(d.y, np.arange(2000) % 2 == 0))
     _, tables = completed(XY, "y ~ x", mi(imputers={"y": "normal"}), data)
@@ -117,7 +152,7 @@ def test_levels_keep_their_clusters_differences(imputer):
 
 
 def test_an_imputer_that_cannot_be_fitted_fails_and_is_not_replaced(monkeypatch):
-    monkeypatch.setattr("prespec.engine.stats.imputation.posterior._NEWTON_STEPS", 1)
+    monkeypatch.setattr("prespec.engine.stats.imputation.newton.MOST_STEPS", 1)
     data = line().assign(g=lambda d: hidden(np.digitize(d.y, [-1, 1]), some(400, 0.3)))
     plan = plan_of({"x": "continuous", "g": {"type": "ordinal", "levels": [0, 1, 2]}}, "x ~ g", mi())
     assert "The imputation model of 'g' did not converge" in failure_of(plan, data)

@@ -132,6 +132,35 @@ def test_skip_logic_holds_when_the_gate_is_imputed(formula):
     assert tables.smoker[np.tile(lost & half, 5)].mean() == pytest.approx(truth.smoker[lost & half].mean(), abs=0.08)
 
 
+@pytest.mark.parametrize(
+    ("behind_shut_gate", "kept", "imputer"),
+    [(np.nan, 1, "logistic"), (np.nan, 0.5, "logistic"), (0, 0.7, "logistic"), (np.nan, 1, "pmm")],
+)
+def test_a_lost_gate_is_unbiased_whatever_share_of_its_answers_was_kept(behind_shut_gate, kept, imputer):
+    truth, lost = smokers(5000), some(5000, 0.4)
+    answers = truth.cigarettes.where(truth.smoker == 1, behind_shut_gate)
+    data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(answers, lost & ~some(5000, kept, 1)))
+    entry, tables = completed(SMOKING, "y ~ cigarettes", mi(imputers={"smoker": imputer}, iterations=3), data)
+    assert tables.smoker.mean() == pytest.approx(truth.smoker.mean(), abs=0.012)
+    assert tables.cigarettes.mean() == pytest.approx(truth.cigarettes.clip(0).mean(), abs=0.25)
+    assert "missing at random" in entry["details"]["variables"]["smoker"]["remarks"][-1]
+
+
+def test_a_lost_gate_is_unbiased_when_one_question_is_for_women_only():
+    truth, lost = smokers(5000).assign(woman=np.arange(5000) % 2), some(5000, 0.4)
+    data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, truth.smoker == 0))
+    data["in_pregnancy"] = data.cigarettes.where(data.woman == 1)
+    variables = SMOKING | {"woman": "binary", "in_pregnancy": GATED | {"applies_if": "smoker and woman"}}
+    [found] = entry_of(plan_of(variables, "smoker ~ 1", mi(auxiliary="y")), data)["estimates"]
+    assert found["estimate"] == pytest.approx(truth.smoker.mean(), abs=0.012)
+
+
+def test_the_screen_takes_a_count_outcome_on_the_log_scale():
+    data = line(2000).assign(y=lambda d: hidden(np.random.default_rng(13).poisson(np.exp(1 + d.x)), some(2000, 0.4)))
+    entry = entry_of(plan_of(XY | {"y": "count"}, "y ~ x", mi(screen="add"), "poisson"), data)
+    assert entry["details"]["screen"]["found"] == []
+
+
 def test_a_term_need_not_be_defined_outside_an_imputed_domain():
     truth, lost = smokers(), some(600, 0.2)
     data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, lost))
@@ -200,6 +229,29 @@ def test_a_baseline_may_be_in_both_the_change_and_an_interaction():
     variables = XYZ | {"change": {"type": "continuous", "derive": "y - x"}}
     terms = terms_of(entry_of(plan_of(variables, "change ~ x * z", mi(imputers={"y": "normal"})), data))
     assert [terms["x"]["estimate"], terms["x:z"]["estimate"]] == pytest.approx([1, 0.8], abs=0.08)
+
+
+def test_a_compatible_covariate_hears_the_items_of_an_incomplete_total():
+    data, items = line(2000), ["a", "b", "c"]
+    for number, item in enumerate(items):
+        noise = np.random.default_rng(number + 20).normal(size=2000)
+        data[item] = hidden((data.x + data.x * data.z + noise) / 3, some(2000, 0.2, number + 1))
+    variables = XYZ | dict.fromkeys(items, "continuous") | {"total": {"type": "continuous", "derive": "a + b + c"}}
+    plan = plan_of(variables, "total ~ x * z", mi(imputers=dict.fromkeys(items, "normal")))
+    terms = terms_of(entry_of(plan, data.assign(x=hidden(data.x, some(2000, 0.4)))))
+    assert [terms["x"]["estimate"], terms["x:z"]["estimate"]] == pytest.approx([1, 1], abs=0.05)
+
+
+def test_a_compatible_covariate_hears_the_baseline_of_an_incomplete_change():
+    data = line(4000).assign(before=lambda d: d.x + np.random.default_rng(20).normal(size=4000))
+    data["after"] = data.y + 0.5 * data.x * data.z
+    expected = smf.ols("I(after - before) ~ x * z", data).fit().params
+    lost = np.random.default_rng(21).logistic(size=(2, 4000)) < 1.5 * data.before.to_numpy() - 0.5
+    variables = XYZ | {"before": "continuous", "after": "continuous"}
+    variables["change"] = {"type": "continuous", "derive": "after - before"}
+    plan = plan_of(variables, "change ~ x * z", mi(imputers={"x": "normal", "after": "normal"}))
+    entry = entry_of(plan, data.assign(x=hidden(data.x, lost[0]), after=hidden(data.after, lost[1])))
+    assert column_of(entry, "estimate") == pytest.approx(expected.to_list(), abs=0.08)
 
 
 def test_the_screen_removes_the_bias_of_main_effects():

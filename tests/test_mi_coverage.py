@@ -1,10 +1,13 @@
 """Seeded simulations: 95% intervals must cover about 95% of the time, neither less nor more."""
 
 import pytest
+from scipy import stats
 
 import prespec
 
 REPLICATES = 200
+FALSE_ALARM = 0.001
+"""The chance that a right method breaks one bound."""
 
 X = {"type": "continuous"}
 MAR = {"share": 0.45, "logit": "0.7 * x"}
@@ -80,7 +83,7 @@ CASES = {
         {"Intercept": 0},
         "logistic",
     ),
-    "compatible with an interaction": case(PRODUCT, "y ~ x * z", {"x": 1, "x:z": 0.7}, iterations=4),
+    "compatible with an interaction": case(PRODUCT, "y ~ x * z", {"x": 1, "x:z": 0.7}, iterations=5),
     "weighting for attrition": case(
         {
             "variables": {
@@ -109,12 +112,12 @@ def performance_of(study):
 
 @pytest.mark.parametrize("name", CASES)
 def test_intervals_cover_and_standard_errors_match_the_spread(name):
-    """The bounds are three to four Monte Carlo errors wide: 0.015 for a coverage, and 5% for the ratio."""
-    table = performance_of(CASES[name])
+    """The covering intervals are binomial, the estimates' variance is chi-squared, and their mean is t."""
+    table, level, df = performance_of(CASES[name]), 1 - FALSE_ALARM, REPLICATES - 1
     assert len(table) == len(CASES[name]["truth"]["m"])
-    assert table["coverage"].between(0.89, 0.985).all(), table
-    assert (table["model_se"] / table["empirical_se"]).between(0.85, 1.2).all(), table
-    assert (table["bias"].abs() < 0.35 * table["empirical_se"]).all(), table
+    assert (REPLICATES * table["coverage"]).round().between(*stats.binom.interval(level, REPLICATES, 0.95)).all(), table
+    assert (df * (table["empirical_se"] / table["model_se"]) ** 2).between(*stats.chi2.interval(level, df)).all(), table
+    assert (REPLICATES**0.5 * table["bias"] / table["empirical_se"]).between(*stats.t.interval(level, df)).all(), table
 
 
 def test_ignoring_clusters_gives_intervals_that_are_too_narrow():

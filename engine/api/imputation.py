@@ -3,12 +3,11 @@
 Import `prespec.engine.api.sampler` where the work is done.
 """
 
+from prespec.engine.imputation.intent import imputation_intent, imputation_rules
 from prespec.engine.imputation.options import (
     MOST_IMPUTATIONS,
     ImputationOptions,
-    imputation_intent,
     imputation_problems,
-    imputation_rules,
     imputation_validity,
     usable_variables,
 )

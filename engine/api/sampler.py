@@ -1,10 +1,11 @@
 """For imputers, and for methods that impute: the sampler, its regressions, pooling and their report."""
 
-from prespec.engine.imputation.account import event_warnings, imputation_result
+from prespec.engine.imputation.account import imputation_result
+from prespec.engine.imputation.cautions import event_warnings
 from prespec.engine.imputation.job import STEPS, Job, Shift, Workspace, units_of
+from prespec.engine.imputation.participants import imputation_data_problems, imputed_rows
 from prespec.engine.imputation.prose import POOLING_REFERENCES, pooling_in_words
 from prespec.engine.imputation.runs import Run, chains, converged_runs
-from prespec.engine.imputation.scope import imputation_data_problems, imputed_rows
 from prespec.engine.imputation.setup import Imputation, prepare_imputation
 from prespec.engine.imputation.summaries import Summariser
 from prespec.engine.stats.imputation.counts import CountFitter

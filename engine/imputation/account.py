@@ -1,6 +1,6 @@
 """The account of an imputation, for the report: what was fitted, never what was asked."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.imputation.cautions import model_warnings, precision_warnings
 from prespec.engine.imputation.diagnostics import figures, precision_table
 from prespec.engine.imputation.export import completed_tables
 from prespec.engine.imputation.options import variables_drawn_on
@@ -16,12 +17,7 @@ from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.report.blocks import Block, Bullets, Column, Table
 from prespec.engine.result import Exclusion, Findings, Result
-from prespec.engine.stats.imputation.convergence import FEWEST_CHAINS
 from prespec.engine.weighting.diagnostics import spread, spread_table
-from prespec.spec_schema.problems import listed
-
-_NOISY = 0.15
-"""The Monte Carlo error, as a share of the standard error, that earns a warning."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,7 @@ def imputation_result(
         models_in_words(imputation, run, [name for name, model in models.items() if model.cluster_effects]),
         references(imputation),
         list(_blocks(imputation, run, models, pooled)),
-        [*_warnings(imputation, run), *(_precision_warnings(imputation, run, findings) if pooled else ())],
+        [*model_warnings(imputation, run), *(precision_warnings(imputation, run, findings) if pooled else ())],
         details=details,
         exports={"completed": partial(completed_tables, imputation, run, deltas)} if task.options.export else {},
     )
@@ -74,9 +70,9 @@ def _variable_models(imputation: Imputation) -> dict[str, VariableModel]:
             ]
             if visit.frame.clusters is not None:
                 clustered.add(name)
-    for name, group, column in imputation.left_out():
-        if imputation.predictors.all[column.block].variables != (imputation.task.options.by,):
-            left_out[name].append(column.name + group.where)
+    for omission in imputation.omissions:
+        if omission.predictor.variables != (imputation.task.options.by,):
+            left_out[omission.variable].append(omission.column + omission.where)
     return {
         name: VariableModel(
             int(scope.missing(name).sum()),
@@ -137,51 +133,6 @@ def _blocks(imputation: Imputation, run: Run, models: dict[str, VariableModel], 
     if pooled:
         yield precision_table(imputation, run)
     yield from figures(imputation, run)
-
-
-def event_warnings(imputation: Imputation, events: Counter[tuple[str, str]]) -> Iterator[str]:
-    for (name, event), count in events.items():
-        yield f"While {imputation.task.study.codebook.label(name)} was imputed, {event} ({count:,} times)."
-
-
-def _warnings(imputation: Imputation, run: Run) -> Iterator[str]:
-    codebook, response = imputation.task.study.codebook, imputation.job.analysis.response
-    yield from response.warnings if response else ()
-    yield from imputation.screening.warnings
-    unsupported: dict[str, list[str]] = defaultdict(list)
-    for name, group, column in imputation.left_out():
-        if imputation.is_unsupported(name, column):
-            unsupported[codebook.label(name) + group.where].append(column.name)
-    for label, names in unsupported.items():
-        yield (
-            f"The observed values of {label} cannot show the effect of {listed(names)}, so its imputations assume that "
-            "there is none."
-        )
-    for name in imputation.scope.misfits:
-        remedy = "The normal imputer can bias the results; consider leaving the imputer to its default."
-        if name not in imputation.task.options.imputers:
-            remedy = "It was imputed by matching instead, and delta was added to the matched values."
-        yield f"The distribution of {codebook.label(name)} is skewed, or crowds the end of its range. {remedy}"
-    yield from event_warnings(imputation, run.events)
-    if run.sweeps > (asked := imputation.task.options.iterations):
-        yield (
-            f"The chains still drifted after {asked} sweeps, so they were run for {run.sweeps}, when they had settled."
-        )
-    if not run.traces.can_be_judged:
-        yield f"Convergence was not checked, which takes at least {FEWEST_CHAINS} imputations."
-
-
-def _precision_warnings(imputation: Imputation, run: Run, findings: Findings) -> Iterator[str]:
-    pooled, names = run.pooled, imputation.task.model.names
-    noisy = [
-        term for term in findings.focus if pooled.monte_carlo_error[(j := names.index(term))] > _NOISY * pooled.se[j]
-    ]
-    if noisy and not imputation.task.quick:
-        labels = listed(findings.labels[term] for term in noisy)
-        yield (
-            f"The Monte Carlo error of {labels} is over {_NOISY:.0%} of the standard error. More "
-            "imputations would steady it."
-        )
 
 
 def _details(imputation: Imputation, run: Run, models: dict[str, VariableModel]) -> dict[str, Any]:

@@ -21,8 +21,8 @@ def precision_table(imputation: Imputation, run: Run) -> Table:
         f"The fraction of missing information, and the Monte Carlo error with {pooled.count} imputations.",
         [Column("Term"), Column("Missing information", "share"), *(Column(title, "number") for title in titles)],
         [(column.label, *row) for column, row in zip(columns, figures.tolist(), strict=False)],
-        "Monte Carlo errors are on the scale of the coefficients: another seed would move the "
-        "results by about this much.",
+        "Monte Carlo errors are on the scale of the coefficients: another seed would move the results by about "
+        "this much.",
     )
 
 
@@ -33,16 +33,16 @@ def figures(imputation: Imputation, run: Run) -> Iterator[Figure]:
     cut = f" The {MOST_PANELS} most incomplete variables are shown." if len(targets) > MOST_PANELS else ""
     if run.traces.sweeps:
         yield Figure(
-            f"Traces of the mean of the imputed values in the first chains. They should overlap and show "
-            f"no trend.{cut}",
+            f"Traces of the mean of the imputed values in the first chains. They should overlap and show no "
+            f"trend.{cut}",
             "For each imputed variable, a line for each chain shows the mean of its imputed values at each sweep.",
             [_trace_panel(scope.study.codebook.label(name), run, targets.index(name)) for name in names],
         )
     summariser, variables = Summariser(imputation), scope.study.codebook.variables
     tails = " The end points of a line include the tails." * any(not variables[name].level_names for name in names)
     yield Figure(
-        "Observed and imputed values, unweighted. They may rightly differ if the incomplete rows "
-        f"differ from the others.{tails}{cut}",
+        "Observed and imputed values, unweighted. They may rightly differ if the incomplete rows differ from the "
+        f"others.{tails}{cut}",
         "For each imputed variable, the distribution of its observed values beside that of its imputed values.",
         [_distribution_panel(imputation, summariser, run, name) for name in names],
     )

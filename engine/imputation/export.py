@@ -41,17 +41,14 @@ def _table(imputation: Imputation, number: int, fixed: dict[str, Any], columns: 
     import pandas as pd
 
     task = imputation.task
-    variables, table = (
-        task.study.codebook.variables,
-        {".imp": number, ".id": np.arange(1, task.study.rows + 1), **fixed},
-    )
+    variables = task.study.codebook.variables
+    table = {".imp": number, ".id": np.arange(1, task.study.rows + 1), **fixed}
     used = (*task.request.spec.variables, *imputation.predictors.terms.variables, *filter(None, [task.options.by]))
     for name in ancestry(variables, used):
         values = columns[name]
         if variables[name].is_factor:
-            table[name] = pd.Categorical.from_codes(
-                np.nan_to_num(values, nan=-1).astype(int), pd.Index(variables[name].level_names)
-            )
+            codes = np.nan_to_num(values, nan=-1).astype(int)
+            table[name] = pd.Categorical.from_codes(codes, pd.Index(variables[name].level_names))
         else:
             table[name] = pd.Series(values).astype("Int64") if variables[name].type in ("binary", "count") else values
     return pd.DataFrame(table)

@@ -69,11 +69,8 @@ class Poser:
         clusters = self.task.study.design.clusters if self.task.options.cluster_effects else None
         blocks = [predictor.block for predictor in self.predictors.all]
         cut = [_cut(target, rows) for target in targets]
-        return Group(
-            where,
-            rows,
-            Problem(Rows(self.columns, rows), blocks, cut, None if clusters is None else _by_first_row(clusters[rows])),
-        )
+        numbered = None if clusters is None else _by_first_row(clusters[rows])
+        return Group(where, rows, Problem(Rows(self.columns, rows), blocks, cut, numbered))
 
     def _target(self, name: str) -> Target:
         scope, codebook = self.scope, self.task.study.codebook
@@ -107,12 +104,20 @@ class Poser:
             )
             response = self.predictors.add(source, [source], Plain(source), "response", (source,))
             kind, known = study.codebook.variables[source].type, ~np.isnan(study.columns[source])
+        elif self._is_partly_observed():
+            known = scope.rows.copy()
         known &= model.domain(study.columns) != 0
         link: Link = "logit" if kind == "binary" else "log" if model.family.link == "log" else "identity"
         asked = scope.donors(name) | (scope.missing(name) & (gate_of(study.codebook, name, study.columns) == 1))
         return OutcomeModel(
             response, link, self.predictors.of_outcome(name), known, self.predictors.of_covariate(name), asked
         )
+
+    def _is_partly_observed(self) -> bool:
+        """Whether a row that lacks the outcome can hold a part of it, or its gate. The imputed outcome then counts."""
+        codebook = self.scope.study.codebook
+        variables = [codebook.variables[name] for name in self.scope.downstream.intersection(self.scope.filled)]
+        return sum(not one.derive for one in variables) > 1 or any(one.applies_if for one in variables)
 
 
 def _as_column(evaluate: Evaluator, columns: Columns) -> Floats:

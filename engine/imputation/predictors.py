@@ -1,6 +1,6 @@
 """The predictors of the imputation models, as blocks of columns for the sampler."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -109,43 +109,38 @@ class Predictors:
         """The expressions that the terms are made of."""
         return (spline[0] if (spline := as_spline(factor)) else factor for factor in self.terms.factors)
 
+    @property
+    def of_model(self) -> tuple[int, ...]:
+        """The analysis model's terms."""
+        return tuple(index for index, predictor in enumerate(self.all) if predictor.role == "model")
+
     def of_target(self, name: str) -> tuple[int, ...]:
         """Everything but what follows from the variable itself. The offset is for the outcome alone."""
-        return tuple(
-            index
-            for index, predictor in enumerate(self.all)
-            if name not in predictor.block.depends_on
-            and {
-                "offset": name in self.scope.downstream,
-                "indicator": not self._marks_gaps_of(predictor, name),
-                "screen": predictor.about == name,
-                "response": False,
-            }.get(predictor.role, True)
-        )
+        return self._chosen(name, {name}, with_offset=name in self.scope.downstream, without={name})
 
     def of_covariate(self, name: str) -> tuple[int, ...]:
         """For a covariate's own model in compatible imputation."""
-        return tuple(filter(self._is_upstream, self.of_target(name)))
+        return self._chosen(name, {name}, with_offset=False, without={name, *self.scope.downstream})
 
     def of_outcome(self, covariate: str) -> tuple[int, ...]:
         """For the outcome's model in compatible imputation of the covariate."""
-        return tuple(
-            index
-            for index, predictor in enumerate(self.all)
-            if (predictor.role == "model" or self._is_upstream(index))
-            and {
-                "indicator": not self._marks_gaps_of(predictor, covariate),
-                "screen": predictor.about in self.scope.downstream,
-                "response": False,
-            }.get(predictor.role, True)
-        )
+        further = self._chosen(covariate, self.scope.downstream, with_offset=True, without=self.scope.downstream)
+        return tuple(sorted({*self.of_model, *further}))
 
-    def _marks_gaps_of(self, predictor: Predictor, name: str) -> bool:
-        """The indicator of the variable does, and so does that of a question which is missing whenever its gate is."""
-        return name in ancestry(self.scope.study.codebook.variables, filter(None, [predictor.about]))
+    def _chosen(self, imputed: str, screened: Set[str], *, with_offset: bool, without: Set[str]) -> tuple[int, ...]:
+        """The predictors that follow none of `without`, with the screen's terms for `screened`.
 
-    def _is_upstream(self, index: int) -> bool:
-        return self.all[index].block.depends_on.isdisjoint(self.scope.downstream)
+        No indicator may mark the gaps of the `imputed` variable, as its own does, and that of a question behind it.
+        """
+        variables = self.scope.study.codebook.variables
+
+        def is_wanted(predictor: Predictor) -> bool:
+            if predictor.role == "indicator":
+                return imputed not in ancestry(variables, filter(None, [predictor.about]))
+            wanted = {"offset": with_offset, "screen": predictor.about in screened, "response": False}
+            return wanted.get(predictor.role, True) and predictor.block.depends_on.isdisjoint(without)
+
+        return tuple(index for index, predictor in enumerate(self.all) if is_wanted(predictor))
 
 
 def _further_terms(task: Task[Any], scope: Scope) -> TermList:

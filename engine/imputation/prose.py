@@ -40,10 +40,9 @@ def models_in_words(imputation: Imputation, run: Run, clustered: Sequence[str]) 
     sentences: list[object] = []
     if attrition := options.attrition:
         sentences.append(
-            f"We weighted the rows where {in_words(request.plan, attrition.responded.tree)} by the "
-            "inverse of their probability of that, from a "
-            f"logistic regression on {terms_in_words(request.plan, attrition.predictors)}, and imputed only among them "
-            "(Seaman et al. 2012)."
+            f"We weighted the rows where {in_words(request.plan, attrition.responded.tree)} by the inverse of their "
+            f"probability of that, from a logistic regression on {terms_in_words(request.plan, attrition.predictors)}, "
+            "and imputed only among them (Seaman et al. 2012)."
         )
     if not scope.imputers:
         return " ".join([*map(str, sentences), "No value that the analysis needs was missing, so none was imputed."])
@@ -53,13 +52,13 @@ def models_in_words(imputation: Imputation, run: Run, clustered: Sequence[str]) 
     how = "; ".join(f"{listed(labels)} by {description}" for description, labels in imputed.items())
     sweeps = f"with {run.sweeps} sweeps" if run.traces.sweeps else "which for one variable need no iteration"
     sentences += [
-        f"We imputed the missing values in {scope.incomplete.sum():,} rows by chained equations (van "
-        f"Buuren 2007), {sweeps}: {how}.",
+        f"We imputed the missing values in {scope.incomplete.sum():,} rows by chained equations (van Buuren 2007), "
+        f"{sweeps}: {how}.",
         f"The imputation models were unweighted and included {_predictors_in_words(imputation, clustered)}.",
         options.by and f"They were fitted separately within each level of {request.label(options.by)}.",
         scope.compatible
-        and f"We imputed {listed(map(request.label, scope.compatible))} compatibly with the analysis "
-        "model (Bartlett et al. 2015).",
+        and f"We imputed {listed(map(request.label, scope.compatible))} compatibly with the analysis model "
+        "(Bartlett et al. 2015).",
         *(selection.sentence for selection in imputation.selections.values()),
         imputation.screening.sentence,
     ]

@@ -1,9 +1,10 @@
 """Impute many times at fixed deltas, analyse each completed data set, and pool."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,61 +41,60 @@ class Run:
         return model.findings(estimates, [pooled.joint_test(*term) for term in model.joint_terms.items()])
 
 
-@dataclass
-class _Batch:
-    """What one unit of imputations leaves behind."""
+class _Kept(NamedTuple):
+    """What one imputation leaves behind."""
 
-    inferences: list[Inference] = field(default_factory=list)
-    sums: list[Floats] = field(default_factory=list)
-    implied: list[Floats] = field(default_factory=list)
-    shares: list[dict[str, Floats]] = field(default_factory=list)
-    events: Counter[tuple[str, str]] = field(default_factory=Counter)
+    inference: Inference
+    sums: Floats
+    implied: Floats
+    shares: dict[str, Floats]
+
+
+_Batch = tuple[list[_Kept], Counter[tuple[str, str]]]
 
 
 def chains(job: Job, numbers: range, sweeps: int, deltas: Sequence[float]) -> Iterator[tuple[Workspace, Floats]]:
-    """The workspace after each of one unit's chains, with its trace. Chain n has the same random numbers at any
-    delta."""
+    """The workspace after each of one unit's chains, with its trace. A chain's random numbers suit any delta."""
     workspace = Workspace(job)
     for number in numbers:
         yield workspace, workspace.impute(job.streams.rng(CHAINS, number), sweeps, deltas, trace=True)
 
 
 def _analyse(shared: tuple[Job, Summariser, int, bool], unit: tuple[Sequence[float], range]) -> _Batch:
-    (job, summariser, sweeps, margins), (deltas, numbers), batch = shared, unit, _Batch()
+    (job, summariser, sweeps, margins), (deltas, numbers), kept = shared, unit, []
     for workspace, sums in chains(job, numbers, sweeps, deltas):
         columns = workspace.completed()
         try:
-            batch.inferences.append(workspace.analyse(columns) if margins else workspace.coefficients())
+            inference = workspace.analyse(columns) if margins else workspace.coefficients()
         except AnalysisFailure as failure:
             at = f" with delta {listed(f'{delta:g}' for delta in deltas)}" if deltas else ""
             raise AnalysisFailure(f"In a completed data set{at}: {failure}") from None
-        batch.sums.append(sums)
-        batch.implied.append(summariser.implied(columns))
-        batch.shares.append(summariser.shares(columns))
-    batch.events = workspace.events
-    return batch
+        kept.append(_Kept(inference, sums, summariser.implied(columns), summariser.shares(columns)))
+    return kept, workspace.events
+
+
+def _pool(batches: Iterable[_Batch], sweeps: int, sizes: Floats) -> Run:
+    """`sizes` counts each target's missing values."""
+    pooler, summaries, events = Pooler(), [], Counter[tuple[str, str]]()
+    for kept, happened in batches:
+        events += happened
+        for one in kept:
+            pooler.add(one.inference)
+            summaries.append((one.sums, one.implied, one.shares))
+    sums, implied, shares = zip(*summaries, strict=True)
+    means = {name: np.mean([each[name] for each in shares], axis=0) for name in shares[0]}
+    return Run(pooler.pooled(), Traces.of_sums(np.array(sums), sizes), sweeps, means, np.mean(implied, axis=0), events)
 
 
 def _runs(
     imputation: Imputation, points: Sequence[Sequence[float]], count: int, sweeps: int, margins: bool
 ) -> list[Run]:
     """One run for each set of deltas, on common random numbers."""
-    job, units, runs = imputation.job, units_of(count), []
+    job, units = imputation.job, units_of(count)
     work = [(deltas, numbers) for deltas in points for numbers in units]
     batches = imputation.task.map(_analyse, (job, Summariser(imputation), sweeps, margins), work, "imputing")
     sizes = np.array([imputation.scope.missing(name).sum() for name in job.targets], dtype=np.float64)
-    for _ in points:
-        pooler, kept = Pooler(), _Batch()
-        for batch in islice(batches, len(units)):
-            for inference in batch.inferences:
-                pooler.add(inference)
-            kept.sums += batch.sums
-            kept.implied += batch.implied
-            kept.shares += batch.shares
-            kept.events += batch.events
-        shares = {name: np.mean([each[name] for each in kept.shares], axis=0) for name in kept.shares[0]}
-        traces = Traces.of_sums(np.array(kept.sums), sizes)
-        runs.append(Run(pooler.pooled(), traces, sweeps, shares, np.mean(kept.implied, axis=0), kept.events))
+    runs = [_pool(islice(batches, len(units)), sweeps, sizes) for _ in points]
     next(batches, None)  # lets the workers go
     return runs
 
@@ -112,6 +112,5 @@ def converged_runs(
     names = listed(name for name, drifts in zip(imputation.job.targets, drifting, strict=True) if drifts)
     raise AnalysisFailure(
         f"The chains did not converge: the imputations of {names} still drift after {sweeps} sweeps. "
-        "Raise 'iterations', "
-        "or remove variables that nearly repeat one another."
+        "Raise 'iterations', or remove variables that nearly repeat one another."
     )

@@ -1,6 +1,6 @@
-"""Which rows and variables an analysis imputes, with which imputers, and in which order."""
+"""Which variables an analysis imputes, with which imputers, and in which order."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,53 +10,15 @@ from scipy.special import ndtr
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, row_count
 from prespec.engine.data.study import Study
-from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, ImputationOptions
+from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.engine.task import Task
-from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.spec_schema.dependencies import ancestry, inputs_of
-from prespec.spec_schema.problems import AnalysisFailure, Problem
 from prespec.spec_schema.syntax import Name
 from prespec.spec_schema.terms import TermList
 
 MOST_CUT_OFF, MOST_SKEWNESS = 0.02, 0.5
-
-
-def imputation_pool(task: Task[Any]) -> Pool:
-    """Who is eligible (the domain, if it is known for everyone), and who of them took part."""
-    attrition, columns = task.options.attrition, task.study.columns
-    domain = task.model.domain(columns)
-    eligible = np.ones(len(domain), dtype=bool) if np.isnan(domain).any() else domain == 1
-    took_part = task.study.codebook.compile(attrition.responded)(columns) == 1 if attrition else eligible
-    if not (eligible & took_part & (domain != 0)).any():
-        raise AnalysisFailure("No row of the domain took part." if attrition else "No row is in the domain.")
-    return Pool(eligible, eligible & took_part)
-
-
-def imputed_rows(task: Task[Any]) -> Mask:
-    """Those who took part; only those in the domain, if it is known for all of them."""
-    rows, domain = imputation_pool(task).responded, task.model.domain(task.study.columns)
-    return rows if np.isnan(domain[rows]).any() else rows & (domain == 1)
-
-
-def imputation_data_problems(task: Task[Any]) -> Iterator[Problem]:
-    options: ImputationOptions = task.options
-    pool, study = imputation_pool(task), task.study
-    if options.by:
-        yield from gap_problems(task, imputed_rows(task), [options.by], "Groups must be known for every row.", "by")
-    if attrition := options.attrition:
-        hint = "A predictor of taking part must be known for everyone."
-        yield from gap_problems(task, pool.eligible, attrition.predictors.variables, hint, "attrition", "predictors")
-        unknown = pool.eligible & np.isnan(study.codebook.compile(attrition.responded)(study.columns))
-        if unknown.any() and not any(map(study.awaits, attrition.responded.variables)):
-            message = (
-                f"Whether {attrition.responded} is unknown in {unknown.sum():,} rows, first on "
-                f"{study.records.place(unknown)}."
-            )
-            yield task.request.problem(
-                message, "Say what they count as, with is_missing(...).", "attrition", "responded"
-            )
 
 
 @dataclass(frozen=True)
@@ -70,7 +32,7 @@ class Scope:
     """For each variable to impute, in the order of the visits."""
     compatible: tuple[str, ...]
     downstream: frozenset[str]
-    """The outcome, and those of its sources that are not covariates."""
+    """The outcome, and those of its sources that a covariate's own model must not hold."""
     misfits: tuple[str, ...]
     """The variables that are due to be imputed as normal, but whose range or skew would then bias the analysis."""
     log_linear: str | None
@@ -82,14 +44,9 @@ class Scope:
         variables = study.codebook.variables
         filled = incomplete_ancestry(study, rows, (*spec.variables, *auxiliary.variables))
         targets = [name for name in filled if not variables[name].derive]
-        covariates = [
-            name for part in (spec.formula.terms, spec.offset, spec.domain) if part for name in part.variables
-        ]
-        downstream = frozenset(ancestry(variables, spec.formula.outcome.variables, gates=False)).difference(
-            ancestry(variables, covariates, gates=False)
-        )
+        downstream = _downstream(task, filled, auxiliary)
         transformed = _in_curved_terms(task)
-        curved = {*transformed, *_in_count_model(task, shifted)} if task.options.compatible else ()
+        curved = {*transformed, *_in_count_model(task)} if task.options.compatible else ()
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
         compatible = [name for name in targets if name in curved and modelled]
 
@@ -97,18 +54,12 @@ class Scope:
             stage = 1 if name in compatible else 2 if compatible and name in downstream else 0
             return stage, int(np.count_nonzero(np.isnan(study.columns[name]) & rows))
 
-        imputers, misfits, outcome = {}, [], spec.formula.outcome
+        outcome, order = spec.formula.outcome, _gates_first(study, sorted(targets, key=rank))
         if not isinstance(outcome.tree, Name) or variables[outcome.tree.name].derive:
             transformed += study.codebook.sources(outcome.variables, gates=False)
-        for name in _gates_first(study, sorted(targets, key=rank)):
-            default = (SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS)[variables[name].type]
-            chosen = task.options.imputers.get(name, default)
-            if chosen == "normal" and _is_far_from_normal(study, name, rows, name in transformed):
-                misfits.append(name)
-                chosen = task.options.imputers.get(name, "pmm")
-            imputers[name] = task.request.imputers[chosen]
+        imputers, misfits = _choose_imputers(task, rows, order, shifted, transformed)
         log_linear = str(outcome) if _models_a_count(task) and str(outcome) not in task.options.imputers else None
-        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream, tuple(misfits), log_linear)
+        return cls(study, rows, auxiliary, filled, imputers, tuple(compatible), downstream, misfits, log_linear)
 
     def missing(self, name: str) -> Mask:
         return self.rows & np.isnan(self.study.columns[name])
@@ -151,6 +102,16 @@ def incomplete_ancestry(study: Study, rows: Mask, names: Iterable[str]) -> tuple
     return tuple(found)
 
 
+def _downstream(task: Task[Any], filled: Collection[str], auxiliary: TermList) -> frozenset[str]:
+    """A source that is a covariate is left out, and so is a complete one that predicts, such as a baseline."""
+    spec, variables = task.request.spec, task.study.codebook.variables
+    covariates = [name for part in (spec.formula.terms, spec.offset, spec.domain) if part for name in part.variables]
+    behind = frozenset(ancestry(variables, spec.formula.outcome.variables, gates=False))
+    behind -= set(ancestry(variables, covariates, gates=False))
+    narrowed = behind.intersection(filled) or behind.difference(auxiliary.variables)
+    return narrowed if any(not variables[name].derive for name in narrowed) else behind
+
+
 def _in_curved_terms(task: Task[Any]) -> tuple[str, ...]:
     """The sources of the model's interactions, transformations, derived covariates and offset."""
     spec, variables = task.request.spec, task.study.codebook.variables
@@ -164,12 +125,26 @@ def _models_a_count(task: Task[Any]) -> bool:
     return task.model.family.link == "log" and task.model.outcome_type != "binary"
 
 
-def _in_count_model(task: Task[Any], shifted: Collection[str]) -> list[str]:
-    """The covariates of such a model whose imputation the plan leaves to the defaults. A shifted count cannot be."""
+def _in_count_model(task: Task[Any]) -> list[str]:
+    """The covariates of such a model whose imputation the plan leaves to the defaults."""
     codebook = task.study.codebook
     names = codebook.sources(task.request.spec.formula.terms.variables, gates=False) if _models_a_count(task) else ()
-    free = (name for name in names if name not in task.options.imputers)
-    return [name for name in free if not (name in shifted and codebook.variables[name].type == "count")]
+    return [name for name in names if name not in task.options.imputers]
+
+
+def _choose_imputers(
+    task: Task[Any], rows: Mask, names: Iterable[str], shifted: Collection[str], transformed: Collection[str]
+) -> tuple[dict[str, Imputer], tuple[str, ...]]:
+    """Each variable's imputer, and the misfits."""
+    study, named, imputers, misfits = task.study, task.options.imputers, {}, []
+    for name in names:
+        defaults = SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS
+        chosen = named.get(name, defaults[study.codebook.variables[name].type])
+        if chosen == "normal" and _is_far_from_normal(study, name, rows, name in transformed):
+            misfits.append(name)
+            chosen = named.get(name, "pmm")
+        imputers[name] = task.request.imputers[chosen]
+    return imputers, tuple(misfits)
 
 
 def _is_far_from_normal(study: Study, name: str, rows: Mask, is_transformed: bool) -> bool:

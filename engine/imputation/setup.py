@@ -1,6 +1,6 @@
 """From a task to a job that is ready to impute."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -9,24 +9,25 @@ from prespec.engine.imputation.analysis import Analysis
 from prespec.engine.imputation.auxiliaries import chosen_terms, select_auxiliaries
 from prespec.engine.imputation.job import SET_UP, Job, Shift, Workspace
 from prespec.engine.imputation.options import FEWEST_DEFAULT_IMPUTATIONS
+from prespec.engine.imputation.participants import imputation_pool, imputed_rows
 from prespec.engine.imputation.posing import Group, Poser
 from prespec.engine.imputation.predictors import Predictors
-from prespec.engine.imputation.scope import Scope, imputation_pool, imputed_rows
+from prespec.engine.imputation.scope import Scope
 from prespec.engine.imputation.screening import screen_models
-from prespec.engine.imputation.support import require_joint_observation
+from prespec.engine.imputation.support import Omission, omissions, require_joint_observation, require_observed_outcomes
 from prespec.engine.selection import Selection
-from prespec.engine.stats.imputation.frame import LeftOut
 from prespec.engine.stats.imputation.sampler import Sampler
 from prespec.engine.stats.screening import Screening
 from prespec.engine.task import Task
 from prespec.engine.weighting.response import ResponseModel
 from prespec.spec_schema import limits
-from prespec.spec_schema.dependencies import ancestry
-from prespec.spec_schema.problems import AnalysisFailure, listed
+from prespec.spec_schema.problems import AnalysisFailure
 
 QUICK_IMPUTATIONS = 5
 
 _CELLS_WORTH_COMPILING = 100_000_000
+_CELLS_A_VISIT, _CELLS_A_FIT = 20_000, 60_000
+"""What Python adds to each, as the cells that it could have read in that time."""
 _PILOT_SWEEPS = 1
 
 
@@ -38,6 +39,7 @@ class Imputation:
     predictors: Predictors
     selections: dict[str, Selection]
     screening: Screening
+    omissions: Sequence[Omission]
     job: Job
     rows_used: int
 
@@ -50,19 +52,6 @@ class Imputation:
         count = stated or _default_count(self.scope) if self.job.targets else 1
         return min(count, QUICK_IMPUTATIONS) if self.task.quick else count
 
-    def left_out(self) -> Iterator[tuple[str, Group, LeftOut]]:
-        """Each predictor column that a variable's model could not hold, with the variable and the group."""
-        for group, sampler in zip(self.job.groups, self.job.samplers, strict=True):
-            for visit in sampler.visits:
-                for column in dict.fromkeys(column for frame in visit.frames for column in frame.left_out):
-                    yield visit.target.name, group, column
-
-    def is_unsupported(self, name: str, column: LeftOut) -> bool:
-        """Whether the variable was imputed in rows unlike any observed. Its own gate and indicators always are so."""
-        predictor = self.predictors.all[column.block]
-        gates = ancestry(self.task.study.codebook.variables, [name])
-        return column.extrapolates and predictor.role != "indicator" and not set(gates) & set(predictor.variables)
-
 
 def prepare_imputation(
     task: Task[Any],
@@ -72,8 +61,7 @@ def prepare_imputation(
     indicators: bool = False,
     chains: int = 0,
 ) -> Imputation:
-    """`centre` holds a typical delta for each shift, and `chains` says how many are to come besides one set of
-    imputations."""
+    """`centre` holds a typical delta for each shift; `chains` are to come besides one set of imputations."""
     options, study = task.options, task.study
     response = None
     if attrition := options.attrition:
@@ -88,22 +76,22 @@ def prepare_imputation(
     poser = Poser(task, predictors)
     groups, rng = poser.groups(), task.rng(SET_UP)
     compiled = (
-        _cells_read(groups, options.iterations) * (chains + (options.imputations or _default_count(scope)))
+        _chain_cost(groups, options.iterations) * (chains + (options.imputations or _default_count(scope)))
         > _CELLS_WORTH_COMPILING
     )
     samplers = [Sampler(group.problem, rng, compiled=compiled) for group in groups]
     require_joint_observation(predictors)
+    require_observed_outcomes(predictors, omitted := list(omissions(predictors, groups, samplers)))
     job = Job(groups, samplers, study.columns, list(scope.imputers), shifts, analysis, task.streams)
-    _require_support(Imputation(task, predictors, selections, screening, job, 0))
 
     pilot = Workspace(job, samplers)
     pilot.impute(rng, _PILOT_SWEEPS, centre)
     first = analysis(completed := pilot.completed(), None, margins=False)
     on_table = len(groups) == 1 and len(groups[0].rows) == rows.sum() and (domain[rows] == 1).all()
     plain = not first.design_based and task.model.family.link in ("identity", "logit") and not task.model.offset
-    terms = tuple(index for index, predictor in enumerate(predictors.all) if predictor.role == "model")
+    terms = predictors.of_model
     job = replace(job, start=first.values, direct=(poser.response, terms) if on_table and plain else None)
-    return Imputation(task, predictors, selections, screening, job, int(analysis.rows(completed).sum()))
+    return Imputation(task, predictors, selections, screening, omitted, job, int(analysis.rows(completed).sum()))
 
 
 def _default_count(scope: Scope) -> int:
@@ -111,27 +99,13 @@ def _default_count(scope: Scope) -> int:
     return max(FEWEST_DEFAULT_IMPUTATIONS, ceil(100 * int(scope.incomplete.sum()) / int(scope.rows.sum())))
 
 
-def _cells_read(groups: Sequence[Group], sweeps: int) -> int:
-    """By one chain. A problem too large for memory is refused here."""
-    cells = 0
+def _chain_cost(groups: Sequence[Group], sweeps: int) -> int:
+    """In cells read. A problem too large for memory is refused here."""
+    cells = _CELLS_A_FIT
     for group in groups:
         problem, width = group.problem, sum(len(block.names) for block in group.problem.blocks)
         if width > limits.MODEL_COLUMNS or width * len(group.rows) > limits.MATRIX_CELLS:
             limit = f"the limits are {limits.MODEL_COLUMNS:,} columns and {limits.MATRIX_CELLS:,} cells"
             raise AnalysisFailure(f"The imputation models need {width:,} columns; {limit}. Use fewer predictors.")
-        cells += len(group.rows) * width * len(problem.targets) * (1 + sweeps * problem.needs_sweeps)
+        cells += (len(group.rows) * width + _CELLS_A_VISIT) * len(problem.targets) * (1 + sweeps * problem.needs_sweeps)
     return cells
-
-
-def _require_support(imputation: Imputation) -> None:
-    """Fail if only imputed outcomes could tell a coefficient of the analysis model: they would make it up."""
-    unsupported: dict[str, list[str]] = {}
-    for name, group, column in imputation.left_out():
-        is_term = imputation.predictors.all[column.block].role == "model"
-        if is_term and name in imputation.scope.downstream and imputation.is_unsupported(name, column):
-            unsupported.setdefault(f"'{name}' is observed{group.where}", []).append(column.name)
-    for rows, names in unsupported.items():
-        raise AnalysisFailure(
-            f"Among the rows in which {rows}, {listed(names)} never varies, or follows from other terms. No data tell "
-            "its effect on the missing values. Merge levels, or remove the term."
-        )

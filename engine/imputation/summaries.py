@@ -65,9 +65,7 @@ class Summariser:
     def _mean(self, shift: Shift, columns: Columns, rows: Mask) -> float:
         """Of a categorical, the share at the shift's level. An ordinal's levels count 1, 2, ..."""
         values, weights = columns[shift.variable][rows], self._weights[rows]
-        mean = (
-            weights @ (values if shift.level is None else values == shift.level) / weights.sum()
-            if len(values)
-            else np.nan
-        )
+        if not len(values):
+            return np.nan
+        mean = np.average(values if shift.level is None else values == shift.level, weights=weights)
         return float(mean) + (self._variables[shift.variable].type == "ordinal")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.arrays import Codes, Floats, Mask
 
 DONORS = 5
 LEAST_SHAPE = 0.1
-"""Of the gamma distribution of bootstrap weights. Below it, one donor has nearly all the weight anyway."""
+"""Of the distribution of bootstrap weights. Below it, one donor has nearly all the weight anyway."""
 
 _PLACE_BITS = 31
 _STEPS = 2**32 - 1
@@ -16,8 +16,8 @@ class Ranking:
     """Donors in the order of their predicted means, which are rounded to four billion steps so that ties are exact."""
 
     def __init__(self, means: Floats) -> None:
-        self._low = means.min()
-        self._scale = _STEPS / ((means.max() - self._low) or 1.0)
+        self._low, self._high = means.min(), means.max()
+        self._scale = _STEPS / ((self._high - self._low) or 1.0)
         self.order, self._steps = self._sort(means)
         self.is_new = np.ones(len(means) + 1, dtype=bool)
         """Whether each rank, and the one after the last, begins a group of tied donors."""
@@ -25,14 +25,14 @@ class Ranking:
 
     def nearest(self, means: Floats, size: int) -> Codes:
         """For each mean, the first rank of its `size` nearest donors."""
-        order, steps = self._sort(means)
+        order, steps = self._sort(np.minimum(np.maximum(means, self._low), self._high))
         start = np.empty(len(means), dtype=np.intp)
         start[order] = (self._steps[: len(self._steps) - size] + self._steps[size:]).searchsorted(2 * steps)
         return start
 
     def _sort(self, means: Floats) -> tuple[Codes, Codes]:
         """Their order and their steps. Sorting both in one integer is several times quicker than `argsort`."""
-        keys = ((means - self._low) * self._scale).clip(0, _STEPS).astype(np.int64) << _PLACE_BITS
+        keys = ((means - self._low) * self._scale).astype(np.int64) << _PLACE_BITS
         keys |= np.arange(len(means))
         keys.sort()
         return keys & (2**_PLACE_BITS - 1), keys >> _PLACE_BITS
@@ -49,6 +49,23 @@ class Runs:
         low = self._cumulative[start]
         reached = self._cumulative.searchsorted(low + shares * (self._cumulative[end] - low), side="right")
         return np.minimum(reached, end) - 1
+
+
+class Ties:
+    """The groups of tied donors in a `Ranking`, under the Bayesian bootstrap weights that uniform `shares` give."""
+
+    def __init__(self, is_new: Mask, shares: Floats) -> None:
+        self._is_tied = ~(is_new[:-1] & is_new[1:])
+        self._tied = self._is_tied.nonzero()[0]
+        self._edges = np.append(is_new[self._tied].nonzero()[0], len(self._tied))
+        self._runs = Runs(-np.log1p(-shares[self._tied]))
+
+    def redrawn(self, ranks: Codes, shares: Floats) -> Codes:
+        """The same ranks, but each tied one gives way to any of its group."""
+        again = self._is_tied[ranks].nonzero()[0]
+        group = self._edges.searchsorted(self._tied.searchsorted(ranks[again]), side="right")
+        ranks[again] = self._tied[self._runs.draw(self._edges[group - 1], self._edges[group], shares[again])]
+        return ranks
 
 
 def bootstrap_shapes(donors: Codes, recipients: Codes) -> Floats:

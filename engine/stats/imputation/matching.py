@@ -7,6 +7,7 @@ from the whole tied group. If it is a poor match, its value is moved to make up 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -15,16 +16,18 @@ from scipy.special import ndtr, ndtri
 
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation.counts import LogLinear
-from prespec.engine.stats.imputation.donors import DONORS, LEAST_SHAPE, Ranking, Runs
+from prespec.engine.stats.imputation.donors import DONORS, LEAST_SHAPE, Ranking, Ties
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.imputer import Conditional
 from prespec.engine.stats.imputation.levels import draw_positions
 from prespec.engine.stats.imputation.regression import linear_posterior
 from prespec.engine.stats.imputation.table import Selection
+from prespec.engine.stats.links import mean_of
 
 _POOR_MATCH = 0.02
 """The gap between two predicted means, in residual standard deviations or on the log scale, that is made up for."""
 _SCORE_ALLOWANCE = 1.5
+_TAIL = 0.1
 
 
 class ObservedValues:
@@ -35,71 +38,56 @@ class ObservedValues:
     """
 
     def __init__(self, y: Floats, multiplies: bool) -> None:
-        self._multiplies = multiplies
-        self._values, places, self._counts = np.unique(y, return_inverse=True, return_counts=True)
-        self._below, self._ordered = self._counts.cumsum() - self._counts, np.sort(y)
-        scores = ndtri((self._below + self._counts / 2) / len(y))[places]
+        self.y, self._multiplies, self._ordered = y, multiplies, np.sort(y)
+        self._values, places, counts = np.unique(y, return_inverse=True, return_counts=True)
+        self._places = np.arange(len(counts), dtype=np.float64)
+        self._below, self._equal = (counts.cumsum() - counts)[places] / len(y), counts[places] / len(y)
+        scores = ndtri(self._below + self._equal / 2)
         self._scores = scores - scores.mean()
 
-    def score_slope(self, donor_means: Floats) -> float:
-        """Of the donors' normal scores on their predicted means."""
-        centred = donor_means - donor_means.mean()
-        return float(self._scores @ centred / (centred @ centred or 1.0))
-
-    def moved(self, own: Floats, gaps: Floats, score_slope: float, shares: Floats) -> Floats:
+    def moved(self, donors: Codes, gaps: Floats, donor_means: Floats, shares: Floats) -> Floats:
         """The uniform `shares` choose between neighbouring values, and a rank among equal ones."""
-        values, count = self._values, len(self._ordered)
-        wanted = own * np.exp(gaps.clip(max=50)) if self._multiplies else own + gaps
-        by_mean = values.take((np.interp(wanted, values, np.arange(len(values))) + shares).astype(np.intp), mode="clip")
-        place = values.searchsorted(own)
-        scores = ndtri((self._below[place] + shares * self._counts[place]) / count)
-        ranks = count * ndtr(scores + _SCORE_ALLOWANCE * score_slope * gaps)
+        own, centred = self.y[donors], donor_means - donor_means.sum() / len(donor_means)
+        wanted = own * mean_of(gaps, "log") if self._multiplies else own + gaps
+        places = np.interp(wanted, self._values, self._places) + shares
+        by_mean = self._values.take(places.astype(np.intp), mode="clip")
+        slope = _SCORE_ALLOWANCE * (self._scores @ centred) / (centred @ centred or 1.0)
+        ranks = len(self.y) * ndtr(ndtri(self._below[donors] + shares * self._equal[donors]) + slope * gaps)
         by_score = self._ordered.take(ranks.astype(np.intp), mode="clip")
         return np.where(abs(by_score - own) < abs(by_mean - own), by_score, by_mean)
 
 
 class Matches:
-    """The recipients' nearest donors under one draw of everyone's mean."""
+    """The recipients' nearest donors under one draw of everyone's mean.
+
+    It takes as many random numbers whatever the matches, which keeps chains in step across deltas.
+    """
 
     def __init__(
-        self, donor_means: Floats, y: Floats, means: Floats, sigma: float, observed: ObservedValues, rng: Generator
+        self, donor_means: Floats, means: Floats, sigma: float, observed: ObservedValues, rng: Generator
     ) -> None:
-        # How many random numbers this takes depends on the matches. A generator of its own keeps the chain's in step.
-        self._rng = rng = np.random.default_rng(rng.integers(2**63))
-        self._donor_means, self._y, self._means = donor_means, y, means
-        self._observed, self._tolerated_gap = observed, _POOR_MATCH * sigma
-        self._ranking, size = Ranking(donor_means), min(DONORS, len(y))
-        self._candidates = self._ranking.nearest(means, size) + np.arange(size)[:, None]
-        is_candidate = np.zeros(len(y), dtype=bool)
-        is_candidate[self._candidates] = True
+        self._donor_means, self._means, self._observed = donor_means, means, observed
+        self._tolerated_gap = _POOR_MATCH * sigma
+        self._ranking, count = Ranking(donor_means), len(donor_means)
+        self._candidates = self._ranking.nearest(means, size := min(DONORS, count)) + np.arange(size)[:, None]
         # Among five, weights of the usual spread would understate the variance of the imputations' total. This shape
-        # gives it in full: it solves `donors.bootstrap_shapes` roughly, for sets of donors that overlap.
-        shape = max(0.5 * len(means) / (len(means) + len(y)), LEAST_SHAPE)
-        self._weights, needed = np.zeros(len(y)), is_candidate.nonzero()[0]
-        self._weights[needed] = rng.standard_gamma(shape, len(needed))
-        is_new = self._ranking.is_new
-        self._is_tied = ~(is_new[:-1] & is_new[1:])
-        self._tied = self._is_tied.nonzero()[0]
-        self._tie_edges = np.append(is_new[self._tied].nonzero()[0], len(self._tied))
-        self._tie_runs = Runs(rng.standard_exponential(len(self._tied)))
+        # gives it in full: it is near `donors.bootstrap_shapes`, for sets of donors that overlap.
+        shape, shares = max(0.4 * len(means) / (len(means) + count), LEAST_SHAPE), rng.random(count)
+        is_fewer = self._candidates.size < count
+        self._weights = (
+            shares[self._candidates] ** (1 / shape) if is_fewer else (shares ** (1 / shape))[self._candidates]
+        )
+        self._ties = None if self._ranking.is_new.all() else Ties(self._ranking.is_new, shares)
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
-        donors = self._ranking.order[self._choose(rng, self._candidates[:, which])]
-        drawn: Floats = self._y[donors]
+        ranks = self._candidates[0, which] + draw_positions(self._weights[:, which], rng)
+        among_ties, among_values = rng.random((2, len(ranks)))
+        donors = self._ranking.order[self._ties.redrawn(ranks, among_ties) if self._ties else ranks]
+        drawn: Floats = self._observed.y[donors]
         gaps = self._means[which] - self._donor_means[donors]
         if len(poor := (abs(gaps) > self._tolerated_gap).nonzero()[0]):
-            slope = self._observed.score_slope(self._donor_means)
-            drawn[poor] = self._observed.moved(drawn[poor], gaps[poor], slope, self._rng.random(len(poor)))
+            drawn[poor] = self._observed.moved(donors[poor], gaps[poor], self._donor_means, among_values[poor])
         return drawn
-
-    def _choose(self, rng: Generator, candidates: Codes) -> Codes:
-        """The rank of each recipient's donor."""
-        chosen: Codes = candidates[0] + draw_positions(self._weights[candidates], rng)
-        if len(again := self._is_tied[chosen].nonzero()[0]):
-            group = self._tie_edges.searchsorted(self._tied.searchsorted(chosen[again]), side="right")
-            start, end = self._tie_edges[group - 1], self._tie_edges[group]
-            chosen[again] = self._tied[self._tie_runs.draw(start, end, self._rng.random(len(again)))]
-        return chosen
 
 
 @dataclass(frozen=True)
@@ -119,7 +107,7 @@ class ResidualDraws:
     """Candidates for compatible imputation, which must span the conditional distribution as five donors cannot.
 
     Each is the recipient's mean plus the residual of one of many near donors (Schenker and Taylor 1996), scaled to the
-    drawn residual variance and moved to the nearest of the `values` that occur.
+    drawn residual variance and moved to the nearest of the `values`.
     """
 
     def __init__(self, fitted: Floats, y: Floats, means: Floats, sigma: float, values: Floats) -> None:
@@ -138,12 +126,35 @@ class ResidualDraws:
         return values.take(((values[1:] + values[:-1]) / 2).searchsorted(drawn))
 
 
+def _support(frame: Frame) -> Floats:
+    """The values that a candidate may take: those observed, and the mirror image of each tail that ends in one value.
+
+    An outcome can call for a covariate beyond all that were observed; cutting it short would inflate the slope. The
+    mirrored values keep to the variable's range and to its sign.
+    """
+    values, counts = np.unique(frame.y[~np.isin(frame.donors, frame.recipients)], return_counts=True)
+    if frame.levels:
+        return values
+    low, high = frame.bounds
+    tail = np.arange(1, int(_TAIL * len(values)) + 1)
+    below, above = 2 * values[0] - values[tail], 2 * values[-1] - values[-1 - tail]
+    below = below[(counts[0] == 1) & (below >= low) & ((below > 0) | (values[0] < 0))]
+    above = above[(counts[-1] == 1) & (above <= high) & ((above < 0) | (values[-1] > 0))]
+    return np.concatenate([below[::-1], values, above])
+
+
 class MatchingFitter:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.posterior = LogLinear(frame).posterior() if frame.log_linear else linear_posterior(frame)
-        self._y = frame.y
-        self._values, self._observed = np.unique(self._y), ObservedValues(self._y, frame.log_linear)
+
+    @cached_property
+    def _observed(self) -> ObservedValues:
+        return ObservedValues(self.frame.y, self.frame.log_linear)
+
+    @cached_property
+    def _support(self) -> Floats:
+        return _support(self.frame)
 
     def conditional(self, rng: Generator, shift: Floats | None) -> Conditional:
         frame = self.frame
@@ -153,9 +164,9 @@ class MatchingFitter:
         if frame.proposes:
             # Residuals from the drawn coefficients would cancel the draw.
             fitted = frame.donors_predictor(self.posterior.mode, effects)
-            matches: Conditional = ResidualDraws(fitted, frame.y, means, sigma, self._values)
+            matches: Conditional = ResidualDraws(fitted, frame.y, means, sigma, self._support)
         else:
-            matches = Matches(frame.donors_predictor(coefficients, effects), self._y, means, sigma, self._observed, rng)
+            matches = Matches(frame.donors_predictor(coefficients, effects), means, sigma, self._observed, rng)
         return matches if shift is None else Shifted(matches, np.broadcast_to(shift, means.shape), frame.bounds)
 
     def remarks(self) -> list[str]:
