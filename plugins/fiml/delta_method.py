@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_solve
 
 from prespec.engine.api.numeric import Floats
-from prespec.plugins.fiml.information import projected_scores
+from prespec.plugins.fiml.information import projected_scores, upper_triangle
 from prespec.plugins.fiml.likelihood import NormalFit
 from prespec.plugins.fiml.patterns import PatternedRows
 
@@ -36,25 +35,25 @@ class DeltaMethod:
         left, right = self.left[:, None, known:], self.right[:, None, known:]
         slopes = (b @ self.fit.cross)[:, :, None] * left + (a @ self.fit.cross)[:, :, None] * right
         outer = left.transpose(0, 2, 1) * right
-        first, second = np.triu_indices(len(self.fit.residual))
+        first, second = upper_triangle(len(self.fit.residual))
         residual = outer[:, first, second] + (first != second) * outer[:, second, first]
         return np.hstack([slopes.reshape(len(a), -1), residual]).T
 
-    def model_covariance(self, information_root: Floats, rows: int) -> Floats:
-        """From the inverse of the observed information. `information_root` is its lower Cholesky factor."""
+    def model_covariance(self, information: Floats, rows: int) -> Floats:
+        """From the inverse of the observed information."""
         (a, b), means = self._on_complete, self.fit.cross[0]
         spread = self.fit.cross - np.outer(means, means)
         linear = (a @ means)[:, None] * b + (b @ means)[:, None] * a
         mixed = a @ spread @ b.T
         complete = linear @ spread @ linear.T + (a @ spread @ a.T) * (b @ spread @ b.T) + mixed * mixed.T
-        return np.asarray(complete / rows + self._gradient.T @ cho_solve((information_root, True), self._gradient))
+        return np.asarray(complete / rows + self._gradient.T @ np.linalg.solve(information, self._gradient))
 
-    def influence(self, information_root: Floats, complete: Floats, rows: PatternedRows, weights: Floats) -> Floats:
+    def influence(self, information: Floats, complete: Floats, rows: PatternedRows, weights: Floats) -> Floats:
         """Each row's weighted score times the inverse information, carried through to the functions."""
         a, b = self._on_complete
         expected = np.einsum("ij,jk,ik->i", a, self.fit.cross, b)
         influence: Floats = ((complete @ a.T) * (complete @ b.T) - expected) * (weights / weights.sum())[:, None]
         if self.fit.residual.size:
-            directions = cho_solve((information_root, True), self._gradient)
+            directions = np.linalg.solve(information, self._gradient)
             influence[rows.order] += projected_scores(rows.blocks(weights), self.fit, directions)
         return influence

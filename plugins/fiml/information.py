@@ -5,9 +5,9 @@ The score is z u' for B and (u u' - P) / 2 for Omega. Parameters are B by rows, 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
-from scipy import sparse
 
 from prespec.engine.api.numeric import Codes, Floats
 from prespec.plugins.fiml.likelihood import NormalFit, fill_in
@@ -17,19 +17,17 @@ from prespec.plugins.fiml.patterns import Block
 def information(blocks: Sequence[Block], fit: NormalFit) -> Floats:
     """Minus the Hessian of the log likelihood.
 
-    Its three parts are sums over patterns of Kronecker products of P with Z'Z, Z'U and U'U - nP/2. Each sum is one
+    Its three parts are sums over rows of Kronecker products of P with Z'Z, Z'U and U'U - nP/2. Each sum is one
     matrix product, whose cells are then put in place.
     """
     known, unknown = fit.slopes.shape
-    (first, second), (left, right) = np.triu_indices(unknown), np.triu_indices(known)
+    (first, second), (left, right) = upper_triangle(unknown), upper_triangle(known)
     sums = np.zeros((len(left) + known * unknown + len(first), len(first)))
     for block, scaled, precisions in _scores(blocks, fit):
-        z, u, rows = block.complete.T.copy(), scaled.T.copy(), len(scaled)
-        products = np.vstack([z[left] * z[right], (z[:, None] * u).reshape(-1, rows), u[first] * u[second]])
-        grouping = sparse.csr_array((np.ones(rows), np.arange(rows), np.append(block.starts, rows)))
-        by_pattern = grouping @ products.T
-        by_pattern[:, -len(first) :] -= precisions * block.totals[:, None] / 2
-        sums += by_pattern.T @ precisions
+        z, u = block.complete.T.copy(), scaled.T.copy()
+        by_row = precisions[block.pattern]
+        squares = u[first] * u[second] - by_row.T * (z[0] ** 2 / 2)
+        sums += np.vstack([z[left] * z[right], (z[:, None] * u).reshape(-1, len(scaled)), squares]) @ by_row
     zz, zu, uu = np.split(sums, [len(left), len(left) + known * unknown])
     place, halves = _places(unknown), np.where(first == second, 0.5, 1.0)
 
@@ -44,7 +42,7 @@ def information(blocks: Sequence[Block], fit: NormalFit) -> Floats:
 
 def projected_scores(blocks: Sequence[Block], fit: NormalFit, directions: Floats) -> Floats:
     """Each row's weighted score times `directions`, which has one row a parameter."""
-    first, second = np.triu_indices(len(fit.residual))
+    first, second = upper_triangle(len(fit.residual))
     for_slopes, for_residual = np.split(directions, [fit.slopes.size])
     for_residual = for_residual * np.where(first == second, 0.5, 1.0)[:, None]
     parts = []
@@ -58,7 +56,7 @@ def projected_scores(blocks: Sequence[Block], fit: NormalFit, directions: Floats
 def _scores(blocks: Sequence[Block], fit: NormalFit) -> Iterator[tuple[Block, Floats, Floats]]:
     """Each block with its rows' u and the upper triangles of its patterns' P."""
     precision = np.asarray(np.linalg.inv(fit.residual), dtype=np.float64)
-    first, second = np.triu_indices(len(precision))
+    first, second = upper_triangle(len(precision))
     for block in blocks:
         completion = fill_in(block, fit.slopes, precision)
         across = precision[block.gaps]
@@ -66,9 +64,15 @@ def _scores(blocks: Sequence[Block], fit: NormalFit) -> Iterator[tuple[Block, Fl
         yield block, completion.residuals @ precision, precision[first, second] - lost[:, first, second]
 
 
+@cache
+def upper_triangle(size: int) -> tuple[Codes, Codes]:
+    first, second = np.triu_indices(size)
+    return first, second
+
+
 def _places(size: int) -> Codes:
     """Where each cell of a symmetric matrix stands in its upper triangle."""
-    first, second = np.triu_indices(size)
+    first, second = upper_triangle(size)
     places = np.empty((size, size), dtype=np.intp)
     places[first, second] = places[second, first] = np.arange(len(first))
     return places

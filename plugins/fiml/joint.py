@@ -141,6 +141,8 @@ def _aliased(cross: Floats) -> Codes:
     """The columns that are linear in earlier ones, from their cross-products."""
     lengths, axes = np.linalg.eigh(cross)
     kept = lengths > 1e-12 * cross[0, 0] * len(cross)
+    if kept.all():
+        return np.empty(0, np.intp)
     root = (axes[:, kept] * np.sqrt(lengths[kept])).T
     root[:, cross.diagonal() <= 1e-12 * cross[0, 0]] = 0
     return np.flatnonzero(orthonormal_basis(root, np.ones(len(root)))[1])

@@ -60,11 +60,10 @@ class Completion:
 
 def fill_in(block: Block, slopes: Floats, precision: Floats) -> Completion:
     residuals = block.incomplete - block.complete @ slopes
-    cells = block.gaps[block.pattern] + residuals.shape[1] * np.arange(len(residuals))[:, None]
-    own = precision[block.gaps[:, :, None], block.gaps[:, None, :]]
-    spread = np.asarray(np.linalg.inv(own), dtype=np.float64)
-    pull = (residuals @ precision).ravel()[cells]
-    residuals.ravel()[cells] -= np.einsum("ijk,ik->ij", spread[block.pattern], pull)
+    own = np.where(block.real_pairs, precision.take(block.pair_cells), np.eye(block.gaps.shape[1]))
+    spread = np.linalg.inv(own) * block.real_pairs
+    pull = (residuals @ precision).take(block.row_cells)
+    residuals.ravel()[block.row_cells] -= np.einsum("ijk,ik->ij", spread[block.pattern], pull)
     return Completion(residuals, spread, np.linalg.slogdet(own)[1])
 
 
@@ -88,10 +87,11 @@ def maximise(blocks: Sequence[Block], max_cycles: int, start: NormalFit | None =
 def _first_guess(block: Block) -> tuple[Floats, Floats]:
     """The fit to the complete rows, which is the maximum if variables go missing together; or else independence."""
     known, unknown = block.complete.shape[1], block.incomplete.shape[1]
-    if not block.gaps.size and block.totals.sum() > ROWS_TO_START * (known + unknown):
-        slopes = np.asarray(np.linalg.lstsq(block.complete, block.incomplete, rcond=1e-6)[0], dtype=np.float64)
-        residuals = block.incomplete - block.complete @ slopes
-        residual = residuals.T @ residuals / block.totals.sum()
+    if not block.real[0].any() and block.totals[0] > ROWS_TO_START * (known + unknown):
+        z, y = block.complete[block.pattern == 0], block.incomplete[block.pattern == 0]
+        slopes = np.asarray(np.linalg.lstsq(z, y, rcond=1e-6)[0], dtype=np.float64)
+        residuals = y - z @ slopes
+        residual = residuals.T @ residuals / block.totals[0]
         if np.linalg.eigvalsh(residual)[0] > SINGULAR:
             return slopes, residual
     return np.zeros((known, unknown)), np.eye(unknown)
@@ -99,22 +99,22 @@ def _first_guess(block: Block) -> tuple[Floats, Floats]:
 
 def _em_step(blocks: Sequence[Block], whiten: Floats, total: float, parameters: Floats) -> tuple[Floats, float]:
     """The parameters hold B for whitened z, so that near collinearity in z does not blur the test of convergence."""
-    whitened, residual = np.split(parameters, [len(whiten)])
+    whitened, residual = parameters[: len(whiten)], parameters[len(whiten) :]
     slopes = whiten @ whitened
     variances, axes = np.linalg.eigh(residual)
     if variances[0] < SINGULAR:
         return parameters, -np.inf
     precision = (axes / variances) @ axes.T
-    with_complete, squares, spread = np.zeros_like(slopes), np.zeros_like(residual), np.zeros(residual.size)
+    with_complete, squares, spread = np.zeros(slopes.shape), np.zeros(residual.shape), np.zeros(residual.size)
     log_determinant = total * np.log(variances).sum()
     for block in blocks:
         completion = fill_in(block, slopes, precision)
         with_complete += block.complete.T @ completion.residuals
         squares += completion.residuals.T @ completion.residuals
-        cells = block.gaps[:, :, None] * len(residual) + block.gaps[:, None, :]
-        spread += np.bincount(cells.ravel(), (completion.spread * block.totals[:, None, None]).ravel(), residual.size)
+        weighted = completion.spread * block.totals[:, None, None]
+        spread += np.bincount(block.pair_cells.ravel(), weighted.ravel(), residual.size)
         log_determinant += block.totals @ completion.log_determinants
     change = whiten.T @ with_complete / total
     updated = (squares + spread.reshape(residual.shape)) / total - change.T @ change
     loglik = -0.5 * float(log_determinant + np.vdot(precision, squares))
-    return np.vstack([whitened + change, (updated + updated.T) / 2]), loglik
+    return np.concatenate([whitened + change, (updated + updated.T) / 2]), loglik

@@ -1,6 +1,7 @@
 """Rows arranged by missingness pattern, in blocks that numpy can treat at once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,24 +9,42 @@ from prespec.engine.api.numeric import Codes, Floats, Mask
 
 BLOCK_CELLS = 1_000_000
 """A block's rows times its columns squared."""
+FEW_ROWS = 200
+"""Fewer cost less to pad than to treat as a block of their own."""
 
 
 @dataclass(frozen=True)
 class Block:
-    """Rows that all miss the same number of variables, each scaled by the square root of its weight."""
+    """Rows that miss about the same number of variables, each scaled by the square root of its weight."""
 
     complete: Floats
     """The intercept, then the variables that no row misses."""
     incomplete: Floats
     """The other variables, with zero where they are missing."""
     gaps: Codes
-    """Patterns by gaps: the columns of `incomplete` that each pattern misses."""
+    """Patterns by gaps: the columns of `incomplete` that each pattern misses, padded with others."""
+    real: Mask
+    """Which of the gaps are not padding."""
     pattern: Codes
     """Each row's pattern, in ascending order."""
-    starts: Codes
-    """Each pattern's first row."""
     totals: Floats
     """Each pattern's weight."""
+
+    @cached_property
+    def row_cells(self) -> Codes:
+        """Where each row's gaps stand in a flattened matrix like `incomplete`."""
+        cells: Codes = self.gaps[self.pattern] + self.incomplete.shape[1] * np.arange(len(self.pattern))[:, None]
+        return cells
+
+    @cached_property
+    def pair_cells(self) -> Codes:
+        """Where each pattern's pairs of gaps stand in a flattened covariance matrix."""
+        cells: Codes = self.gaps[:, :, None] * self.incomplete.shape[1] + self.gaps[:, None, :]
+        return cells
+
+    @cached_property
+    def real_pairs(self) -> Mask:
+        return self.real[:, :, None] & self.real[:, None, :]
 
 
 @dataclass(frozen=True)
@@ -69,15 +88,16 @@ class PatternedRows:
 
 
 def _cut(values: Floats, missing: Mask, pattern: Codes) -> list[Block]:
-    counts = missing.sum(axis=1)
-    split = values.shape[1] - missing.shape[1]
+    counts, split = missing.sum(axis=1), values.shape[1] - missing.shape[1]
     most_rows = max(BLOCK_CELLS // values.shape[1] ** 2, 16)
-    edges = np.union1d(np.flatnonzero(np.diff(counts, append=-1)) + 1, np.arange(0, len(values), most_rows))
-    blocks = []
-    for rows in map(slice, edges[:-1], edges[1:]):
+    blocks, start = [], 0
+    while start < len(values):
+        alike = counts.searchsorted(counts[start], side="right")
+        rows = slice(start, start := min(max(alike, start + FEW_ROWS), start + most_rows))
         local = pattern[rows] - pattern[rows.start]
-        starts = np.flatnonzero(np.diff(local, prepend=-1))
-        gaps = np.nonzero(missing[rows][starts])[1].reshape(len(starts), counts[rows.start])
+        lacking = missing[rows][local.searchsorted(np.arange(local[-1] + 1))]
+        gaps = np.argsort(~lacking, axis=1, kind="stable")[:, : counts[rows][-1]]
         complete, incomplete = values[rows, :split].copy(), np.where(missing[rows], 0.0, values[rows, split:])
-        blocks.append(Block(complete, incomplete, gaps, local, starts, np.add.reduceat(complete[:, 0] ** 2, starts)))
+        real = np.arange(gaps.shape[1]) < lacking.sum(axis=1)[:, None]
+        blocks.append(Block(complete, incomplete, gaps, real, local, np.bincount(local, complete[:, 0] ** 2)))
     return blocks

@@ -76,20 +76,18 @@ class ImpliedRegression:
         constant = np.tile(np.eye(1, len(right)), (len(means), 1))
         lefts, rights = np.vstack([left, constant]), np.vstack([np.tile(right, (len(beta), 1)), linear])
         self._delta_method = DeltaMethod(normal, lefts, rights)
-        self._chain = np.block([[np.eye(len(beta), len(lefts))], [jacobian @ gradient, jacobian]])
+        self._chain = np.vstack([np.eye(len(beta), len(lefts)), np.hstack([jacobian @ gradient, jacobian])])
 
     @cached_property
-    def _information_root(self) -> Floats:
-        """The Cholesky factor of the observed information; zeros if that is not positive definite."""
-        matrix = information(self._blocks, self.normal) if self.normal.residual.size else np.zeros((0, 0))
-        try:
-            return np.asarray(np.linalg.cholesky(matrix), dtype=np.float64)
-        except np.linalg.LinAlgError:
-            return np.zeros_like(matrix)
+    def _information(self) -> Floats:
+        return information(self._blocks, self.normal) if self.normal.residual.size else np.zeros((0, 0))
 
     def require_isolated_maximum(self) -> None:
-        squares = self._information_root**2
-        if not (squares.diagonal() > LEAST_INFORMATION * squares.sum(axis=1)).all():
+        try:
+            left = np.linalg.cholesky(self._information).diagonal() ** 2
+        except np.linalg.LinAlgError:
+            left = np.full(1, -np.inf)
+        if not (left > LEAST_INFORMATION * self._information.diagonal()).all():
             raise AnalysisFailure(
                 "The data do not identify the normal model: some of its variables are too seldom observed together. "
                 "Remove the terms or auxiliaries that are most often missing."
@@ -97,7 +95,7 @@ class ImpliedRegression:
 
     @property
     def model_covariance(self) -> Floats:
-        covariance = self._delta_method.model_covariance(self._information_root, len(self._weights))
+        covariance = self._delta_method.model_covariance(self._information, len(self._weights))
         first = len(covariance) - self._leftover.shape[1]
         covariance[first:, first:] += self._leftover.T @ self._leftover
         return np.asarray(self._chain @ covariance @ self._chain.T)
@@ -106,7 +104,7 @@ class ImpliedRegression:
     def influence(self) -> Floats:
         estimator, joint = self._estimator, self._estimator.joint
         complete = joint.values[:, : joint.known]
-        parts = self._delta_method.influence(self._information_root, complete, estimator.patterned, self._weights)
+        parts = self._delta_method.influence(self._information, complete, estimator.patterned, self._weights)
         parts[:, joint.terms :] += self._leftover
         return spread_rows((self._chain @ parts.T).T, estimator.rows)
 

@@ -18,6 +18,8 @@ def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], dom
         if term is None or not (gaps := ~column.observed & domain).any():
             continue
         inputs = term.variables + (offset if column.role == "outcome" else ())
+        if inputs == codebook.sources(inputs) and len(inputs) == 1:
+            continue
         held = TermList.of(other.term for other in columns if other.term and other.term != term).variables
         gates = (codebook.variables[name].applies_if for name in (*inputs, *codebook.sources(inputs)))
         trees = [*map(Name, codebook.sources(inputs, gates=False)), *(gate.tree for gate in gates if gate)]
