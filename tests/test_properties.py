@@ -31,7 +31,7 @@ ROWS = 120
 NAMES = ("y", "x", "g", "z")
 LEVELS = ("mid", "low", "top")
 DETERMINISTIC = ("cc", "ipw", "nrcw", "fiml")
-RANDOM = ("mi", "narfcs")
+RANDOM = ("mi", "narfcs", "sm")
 
 
 @cache
@@ -54,6 +54,7 @@ def study(method, names=NAMES, levels=LEVELS, identified=True):
         "fiml": {"auxiliary": z},
         "mi": {"auxiliary": z, "imputations": 10, "iterations": 3},
         "narfcs": {"auxiliary": z, "imputations": 10, "iterations": 3, "delta": {y: {"fixed": 1}}},
+        "sm": {"auxiliary": z, "chains": 2, "delta": {y: {"normal": {"mean": -0.5, "sd": 0.1}}}},
     }[method]
     variables = {**dict.fromkeys(names, "continuous"), g: {"type": "categorical", "levels": list(levels)}}
     sections = {"data": {"id": "id"} if identified else {}, "design": {"weights": "w", "cluster": "psu"}}

@@ -8,13 +8,17 @@ import pandas as pd
 import pytest
 from numpy.polynomial.hermite_e import hermegauss
 from scipy import stats
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit, logit, logsumexp, softmax
 from sm_support import binary, case, continuous, fitter_of, normal
 from support import column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
 
 import prespec
 from prespec.engine.api.priors import NormalPrior
 from prespec.plugins.sm.chains import Diagnostics, Leg, run_leg
+from prespec.plugins.sm.marginal import Lead, follow
+from prespec.plugins.sm.posterior import Coordinates, Scales
+from prespec.plugins.sm.ridge import Ridge
+from prespec.plugins.sm.transport import Curved
 
 SEVENTY_SEEN = pd.DataFrame({"y": [1.0] * 140 + [0.0] * 560 + [np.nan] * 300})
 
@@ -162,6 +166,47 @@ def test_a_skewed_outcome_cannot_quietly_overrule_the_prior(prior, rows):
     assert "against its prior" in draft(plan, data)["message"]
 
 
+def skewed_in_two_groups():
+    """The groups say that delta is 0, and the skew that it is about 8, with a deep valley near 1."""
+    rng = np.random.default_rng(1)
+    x = rng.random(1500) < 0.5
+    y = 1.15 * x + rng.exponential(size=1500)
+    return pd.DataFrame({"x": 1 * x, "y": np.where(rng.random(1500) < 0.35, np.nan, y)})
+
+
+def test_a_distant_higher_peak_is_not_missed():
+    analysis = {"method": "sm", "response": "1", "delta": {"y": normal(0, 1.5)}}
+    plan = plan_of({"x": "binary", "y": "continuous"}, "y ~ x", analysis)
+    assert "against its prior" in failure_of(plan, skewed_in_two_groups())
+
+
+def test_a_second_random_delta_with_a_distant_peak_fails_the_analysis():
+    data = pd.concat([skewed_in_two_groups().assign(arm=1), skewed_in_two_groups()[:60].assign(arm=0)])
+    priors = [{"where": "not arm", **normal(0, 0.01)}, {"where": "arm", **normal(0, 2)}]
+    analysis = {"method": "sm", "response": "1", "delta": {"y": priors}}
+    plan = plan_of({"x": "binary", "arm": "binary", "y": "continuous"}, "y ~ x", analysis)
+    assert "delta number 2 has a second peak" in failure_of(plan, data)
+
+
+def test_each_of_two_distant_peaks_gets_its_share_of_the_draws():
+    """Delta's likelihood is a mixture of N(0, 0.1) and N(-5, 0.3), and the one other parameter is N(delta ** 2, 1)."""
+    peaks, prior = stats.norm([0, -5], [0.1, 0.3]), NormalPrior(0, 4)
+
+    def posterior(point):
+        logs, distance = peaks.logpdf(point[1]), point[0] - point[1] ** 2
+        slope = softmax(logs) @ ((peaks.mean() - point[1]) / peaks.var()) + 2 * point[1] * distance
+        return logsumexp(logs) - distance**2 / 2, np.array([-distance, slope])
+
+    coordinates = Coordinates(Scales(np.zeros(2), np.eye(2), np.array([False])), {})
+    ridge = Ridge(lambda _: posterior, coordinates, np.zeros(2), scale=1, rows=1000)
+    marginal = follow(ridge, np.zeros(1), Lead(1, 0, prior, reach=8))
+    transport = Curved(marginal.trimmed(), marginal.knots[0])
+    deltas = np.array([transport(np.array([0, z]))[0][1] for z in stats.norm.ppf((np.arange(1000) + 0.5) / 1000)])
+    evidence = stats.norm.pdf(peaks.mean(), 0, np.hypot(4, peaks.std()))
+    assert np.mean(deltas < -2.5) == pytest.approx(evidence[1] / evidence.sum(), abs=0.002)
+    assert deltas[deltas < -2.5].std() == pytest.approx(0.3, rel=0.02)
+
+
 def test_a_domain_gives_the_terms_of_the_complete_records():
     """The reference level is outside the domain, and rows of unknown domain move the spline's knots."""
     variables = {"g": {"type": "categorical", "levels": ["c", "a", "b"]}, "x": continuous(), "y": continuous("x", 0.2)}
@@ -250,9 +295,20 @@ def test_bad_chains_never_pass(spoil):
     assert not Diagnostics.of(spoil(draws)).converged
 
 
-def test_an_integral_that_cannot_be_made_accurate_fails_the_analysis():
-    plan, data = case({"y": continuous(0, 10)}, {"y": "y"}, "y ~ 1", "linear", {"fixed": -20})
-    assert "Delta is per unit of the outcome" in failure_of(plan, data)
+def test_a_steep_delta_gives_the_censored_normal():
+    """At 20 SDs being observed is a threshold, so half of a standard normal gives mean 0 with variance 1.517 / n."""
+    seen = stats.norm.ppf((np.arange(100) + 0.5) / 200)
+    analysis = {"method": "sm", "delta": {"y": {"fixed": -20}}}
+    entry = draft(plan_of({"y": "continuous"}, "y ~ 1", analysis), pd.DataFrame({"y": np.r_[seen, [np.nan] * 100]}))
+    assert entry["estimates"][0]["estimate"] == pytest.approx(0, abs=0.03)
+    assert entry["estimates"][0]["se"] == pytest.approx(np.sqrt(1.517 / 200), rel=0.15)
+
+
+def test_a_grid_names_the_point_that_fails(monkeypatch):
+    monkeypatch.setattr("prespec.plugins.sm.fitting.MOST_CELLS", 500)
+    grid = {"grid": {"from": 0, "to": 50, "by": 50}}
+    plan, data = case({"y": continuous()}, {"y": 0.3}, "y ~ 1", "linear", grid, 60)
+    assert draft(plan, data)["message"].startswith("At the grid's delta of 50: Integrating")
 
 
 VARIABLES = {"y": "binary", "x": "continuous", "a": "binary", "big": {"type": "binary", "derive": "x > 1"}}

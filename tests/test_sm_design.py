@@ -47,6 +47,16 @@ def test_at_delta_zero_the_spread_is_that_of_the_design_based_fit(replicated):
     assert column_of(ours, "se") == pytest.approx(column_of(linearised, "se"), rel=0.1)
 
 
+def test_a_fixed_delta_has_an_ordinary_standard_error_and_the_limits_of_t():
+    """On 4 degrees of freedom, the SD of t would be 1.41 times too large."""
+    data, design = sample(1, 0), {"weights": "w", "cluster": "group"}
+    data = data.assign(group=data.groupby(["stratum", "psu"], observed=True).ngroup() % 5)
+    ours, linearised = (entry_of(plan(delta, design), data) for delta in ({"fixed": 0}, None))
+    assert column_of(ours, "se") == pytest.approx(column_of(linearised, "se"), rel=0.06)
+    for found in ours["estimates"]:
+        assert (found["upper"] - found["lower"]) / found["se"] == pytest.approx(2 * 2.776, rel=0.06)
+
+
 def test_the_spread_from_the_prior_is_added_and_not_inflated():
     """With a normal outcome, the intercept moves by about -delta * variance * the share missing."""
     data = sample(2, 0)

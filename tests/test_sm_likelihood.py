@@ -62,6 +62,14 @@ def counts_density(b, log_t, y, seen):
     )
 
 
+def steep():
+    return case({"y": continuous()}, {"y": "12 * y - 6"}, "y ~ 1", "linear", normal(-12, 1), 90)
+
+
+def steep_density(b, y, seen):
+    return stats.norm.pdf(y, b[0], np.exp(b[1])) * bernoulli(seen, b[2] + b[3] * y)
+
+
 def curved():
     variables = {"x": continuous(), "square": {"type": "continuous", "derive": "x ** 2"}, "y": continuous("square")}
     return case(variables, {"x": 0.3, "y": 0.3}, "y ~ x + square", "linear", normal(0.3, 0.2), 90, response="1")
@@ -125,6 +133,7 @@ LINE = np.arange(-9, 14, 0.1)
     [
         (mixed, mixed_density, {"g": np.arange(3), "x": LINE, "y": LINE, "a": np.arange(2)}),
         (counts, counts_density, {"t": LINE / 2, "y": np.arange(150)}),
+        (steep, steep_density, {"y": np.arange(-8, 8, 0.01)}),
         (multiplied, multiplied_density, {"x": LINE, "z": LINE, "y": LINE * 2}),
         (curved, curved_density, {"x": np.arange(-6, 6, 0.02), "y": np.arange(-8, 45, 0.25)}),
     ],

@@ -6,15 +6,17 @@ import numpy as np
 
 from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Floats
-from prespec.plugins.sm import rules
 from prespec.plugins.sm.chains import Density
 from prespec.plugins.sm.completions import Completer
+from prespec.plugins.sm.posterior import Posterior
 
 LARGEST_ERROR = 0.05
 """In posterior SDs of any reported quantity: the Monte Carlo error of 400 effective draws."""
 PROBES = 20
 FINER = 2
 """The rule that checks another is this many levels above it, which doubles the nodes in each dimension."""
+
+_FINEST = 11
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,10 @@ class Resolution:
 
     @property
     def is_finest(self) -> bool:
-        return self.level + 1 + FINER == len(rules.NODES)
+        return self.level >= _FINEST
+
+    def at_least(self, other: "Resolution") -> "Resolution":
+        return Resolution(max(self.level, other.level), max(self.grain, other.grain))
 
     def refined(self, error: Error) -> "Resolution":
         if error.of_condensing > error.of_nodes:
@@ -47,9 +52,17 @@ class Resolution:
             return replace(self, level=self.level + 1)
         raise AnalysisFailure(
             f"The integral over the missing values is not accurate enough: its error is {error.of_nodes:.2g} posterior "
-            "standard deviations with the finest rule. Delta is per unit of the outcome: keep its prior or grid "
-            "within about 5 divided by the outcome's SD, past which being observed is all but certain or impossible."
+            "standard deviations with the finest rule. Check that delta is per unit of the outcome, give it a narrower "
+            "prior or grid, or use narfcs."
         )
+
+
+def height_error(completer: Completer, level: int, posterior: Posterior, point: Floats) -> float:
+    """What finer nodes and all the rows would add to the log of a posterior that was built at this level."""
+    joint, coefficients = completer.joint, posterior.coordinates.coefficients(point)
+    parts = completer.complete(joint.weights, level + FINER, coefficients)
+    finer = sum(found.likelihood(joint, joint.weights)(coefficients)[0] for found in parts)
+    return finer - posterior.likelihood(coefficients)[0]
 
 
 def integration_error(completer: Completer, weights: Floats, level: int, density: Density, positions: Floats) -> Error:
@@ -59,9 +72,9 @@ def integration_error(completer: Completer, weights: Floats, level: int, density
     Its root mean square over the positions also covers a change in spread.
     """
     joint, coordinates = completer.joint, density.posterior.coordinates
-    placed = [density.transport(position) for position in positions]
-    coefficients = [coordinates.coefficients(place.point) for place in placed]
-    jacobians = np.array([coordinates.jacobian(place.point) @ place.jacobian for place in placed])
+    points, maps, *_ = zip(*map(density.transport, positions), strict=True)
+    coefficients = density.coefficients(positions)
+    jacobians = np.array([coordinates.jacobian(point) for point in points]) @ maps
     reported = jacobians[:, density.reported]
     reported /= np.maximum(np.linalg.norm(reported, axis=2, keepdims=True), 1e-300)
     gradients = np.array([density.posterior.likelihood(row)[1] for row in coefficients])

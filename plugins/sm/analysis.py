@@ -7,22 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from prespec.engine.api import Findings, Prior, Result
+from prespec.engine.api import AnalysisFailure, Findings, Result, listed
 from prespec.engine.api.numeric import Floats, Task
-from prespec.engine.api.priors import (
-    Distribution,
-    GridReport,
-    calibrate,
-    central_value,
-    estimates_of_draws,
-    grid_report,
-    stated_distribution,
-)
+from prespec.engine.api.priors import GridReport, grid_report
 from prespec.plugins.sm import exhibits, wording
+from prespec.plugins.sm.beliefs import Belief, Delta
 from prespec.plugins.sm.chains import Run
-from prespec.plugins.sm.conflict import conflict_warnings, require_agreement, require_poisson_spread
+from prespec.plugins.sm.conflict import conflict_warnings, require_poisson_spread
 from prespec.plugins.sm.estimates import model_draws, thinned
 from prespec.plugins.sm.fitting import Fitter, Sampled
+from prespec.plugins.sm.implied import implied_means, settled_beliefs
 from prespec.plugins.sm.kernel import POISSON
 from prespec.plugins.sm.options import SelectionOptions
 
@@ -43,85 +37,62 @@ def analyse(task: Task[SelectionOptions]) -> Result:
     complete_records = frame.fit(weights)  # fails on collinearity and separation
     fitter = Fitter(task)
     joint = fitter.joint
-    priors = task.options.delta[joint.plan.outcome]
-    if joint.outcome.target.family == POISSON and joint.is_direct and any(prior.fixed != 0 for prior in priors):
+    if joint.outcome.target.family == POISSON and joint.is_direct and any(prior.fixed != 0 for prior in joint.priors):
         require_poisson_spread(frame, complete_records.values, weights)
-    distributions = [_distribution(fitter, priors, number) for number in range(len(priors))]
-    main = _fit(fitter, [found or central_value(prior) for prior, found in zip(priors, distributions, strict=True)])
+    beliefs = settled_beliefs(fitter)
+    main = _fit(fitter, [belief.main for belief in beliefs])
     if task.estimates_only:
         return Result(joint.columns.count, main.findings)
-    grid, others = _grid(fitter, priors, distributions, main)
+    grid, others = _grid(fitter, beliefs, main)
     run = reduce(Run.joined, others, main.sampled.run)
     chosen = thinned(main.sampled.coefficients, _MEAN_DRAWS)
-    means = fitter.implied_means(main.sampled.resolution, chosen)
-    deltas = main.sampled.coefficients[:, -len(priors) :].T
-    shown = exhibits.Exhibits(fitter, replace(main.sampled, run=run), priors, distributions, main.findings, main.draws)
+    means = implied_means(fitter, main.sampled.resolution, chosen)
+    deltas = joint.deltas(main.sampled.coefficients)
+    shown = exhibits.Exhibits(fitter, replace(main.sampled, run=run), beliefs, main.findings, main.draws)
     return Result(
         joint.columns.count,
         main.findings,
         task.model.exclusions(task.study.columns, joint.used),
-        wording.methods(fitter, priors, distributions, run),
+        wording.methods(fitter, beliefs, run),
         wording.references(fitter),
         [*shown.blocks(chosen, means), *(grid.blocks if grid else ())],
-        [
-            *wording.warnings(fitter, distributions, run),
-            *conflict_warnings(priors, distributions, deltas, means.mean()),
-        ],
+        [*wording.warnings(fitter, beliefs, run), *conflict_warnings(beliefs, deltas, means.mean())],
         grid.headline if grid else "",
-        _details(fitter, main, run, distributions, means) | (grid.details if grid else {}),
+        _details(fitter, main, run, beliefs, means) | (grid.details if grid else {}),
     )
 
 
-def _distribution(fitter: Fitter, priors: tuple[Prior, ...], number: int) -> Distribution | None:
-    if (target := priors[number].calibrate) is None:
-        return stated_distribution(priors[number])
-
-    def overall_mean(delta: float) -> float:
-        deltas = np.array([central_value(prior) for prior in priors])
-        deltas[number] = delta
-        return fitter.overall_mean(deltas)
-
-    name = fitter.joint.plan.outcome
-    at = ("analyses", fitter.task.request.name, "delta", name)
-    return calibrate(target, overall_mean, name=name, at=at, scale=fitter.scale)
-
-
-def _fit(fitter: Fitter, deltas: list[float | Distribution]) -> Setting:
+def _fit(fitter: Fitter, deltas: list[Delta]) -> Setting:
     task, sampled = fitter.task, fitter.fit(deltas)
-    priors = [delta if isinstance(delta, Distribution) else None for delta in deltas]
-    require_agreement(priors, sampled.coefficients[:, -len(deltas) :].T)
     draws = model_draws(fitter, sampled)
-    estimates = estimates_of_draws(task.model.names[: draws.shape[1]], draws, task.confidence, fitter.survey.df)
+    estimates = fitter.survey.estimates(task.model.names[: draws.shape[1]], draws)
     return Setting(sampled, draws, task.model.findings(estimates))
 
 
-def _grid(
-    fitter: Fitter, priors: tuple[Prior, ...], distributions: list[Distribution | None], main: Setting
-) -> tuple[GridReport | None, list[Run]]:
+def _grid(fitter: Fitter, beliefs: list[Belief], main: Setting) -> tuple[GridReport | None, list[Run]]:
     """Every setting is sampled on the same random numbers, so that the curve is smooth."""
-    axes = {wording.delta_name(prior): prior.grid.values for prior in priors if prior.grid}
+    axes = {belief.name: belief.stated.grid.values for belief in beliefs if belief.stated.grid}
     if not axes:
         return None, []
-    choices = [
-        prior.grid.values if prior.grid else [found or central_value(prior)]
-        for prior, found in zip(priors, distributions, strict=True)
-    ]
     findings, runs = [], []
-    for deltas in product(*choices):
-        is_main = not any(delta for delta, prior in zip(deltas, priors, strict=True) if prior.grid)
-        setting = main if is_main else _fit(fitter, list(deltas))
+    for point in product(*axes.values()):
+        gridded = dict(zip(axes, point, strict=True))
+        deltas = [gridded.get(belief.name, belief.main) for belief in beliefs]
+        try:
+            setting = _fit(fitter, deltas) if any(point) else main
+        except AnalysisFailure as failure:
+            raise AnalysisFailure(
+                f"At the grid's delta of {listed(f'{delta:g}' for delta in point)}: {failure}"
+            ) from None
         findings.append(setting.findings)
-        runs += [] if is_main else [setting.sampled.run]
-    return grid_report(axes, findings), runs
+        runs += [setting.sampled.run] if any(point) else []
+    return grid_report(axes, findings, fitter.task.confidence), runs
 
 
-def _details(
-    fitter: Fitter, main: Setting, run: Run, distributions: list[Distribution | None], means: Floats
-) -> dict[str, Any]:
+def _details(fitter: Fitter, main: Setting, run: Run, beliefs: list[Belief], means: Floats) -> dict[str, Any]:
     task, joint = fitter.task, fitter.joint
-    priors = task.options.delta[joint.plan.outcome]
-    deltas = list(map(_delta_details, priors, distributions, main.sampled.coefficients[:, -len(priors) :].T))
-    [mean] = estimates_of_draws(["mean"], means[:, None], task.confidence)
+    deltas = list(map(_delta_details, beliefs, joint.deltas(main.sampled.coefficients).T))
+    [mean] = fitter.survey.estimates(["mean"], means[:, None])
     effective = min(main.sampled.run.diagnostics.min_ess, len(main.draws))
     return {
         "delta": {joint.plan.outcome: deltas[0] if len(deltas) == 1 else deltas},
@@ -144,10 +115,11 @@ def _details(
     }
 
 
-def _delta_details(stated: Prior, prior: Distribution | None, draws: Floats) -> dict[str, Any]:
+def _delta_details(belief: Belief, draws: Floats) -> dict[str, Any]:
+    prior, where = belief.distribution, belief.stated.where
     return {
-        "mean": draws.mean() if prior else central_value(stated),
+        "mean": draws.mean() if prior else belief.main,
         "sd": draws.std(ddof=1) if prior else 0.0,
         "prior": prior and {"mean": prior.mean, "sd": prior.sd},
-        "where": stated.where and str(stated.where),
+        "where": where and str(where),
     }

@@ -23,7 +23,6 @@ QUICK_DRAWS = 100
 
 _DISPERSION = 2.0
 _DEEPEST = 8
-_COSTLY_CELLS = 5_000
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,13 @@ class Density:
     """The coefficients that must converge: the outcome's, and the deltas that are random."""
 
     def __call__(self, position: Floats) -> tuple[float, Floats]:
-        placed = self.transport(position)
-        value, gradient = self.posterior(placed.point)
-        return value - self.transport.centre.height + placed.log_density, gradient @ placed.jacobian + placed.gradient
+        point, jacobian, added, added_gradient = self.transport(position)
+        value, gradient = self.posterior(point)
+        return value + added, gradient.dot(jacobian) + added_gradient
 
     def coefficients(self, positions: Floats) -> Floats:
-        """The sub-models' coefficients at positions, which lie along the last axis."""
-        coordinates = self.posterior.coordinates
-        return np.apply_along_axis(lambda at: coordinates.coefficients(self.transport(at).point), -1, positions)
+        """The sub-models' coefficients, a row for each position."""
+        return np.array([self.posterior.coordinates.coefficients(self.transport(at)[0]) for at in positions])
 
 
 @dataclass(frozen=True)
@@ -155,27 +153,28 @@ def run_leg(shared: tuple[Density, Streams], leg: Leg) -> tuple[Floats, int, int
 
 def sample(task: Task[SelectionOptions], density: Density) -> tuple[Floats, Floats, Run]:
     """A row of positions for each draw, the reported coefficients by chain and draw, and how it went."""
-    options, gradients = task.options, 0
+    options, gradients, depth = task.options, 0, _first_depth(density)
     dispersed = _DISPERSION * task.rng(3).standard_normal((options.chains, density.transport.dimensions))
     for attempt, acceptance in enumerate(ACCEPTANCE_RATES):
         positions, divergences = np.empty((options.chains, 0, dispersed.shape[1])), 0
         starts, more = dispersed.clip(-3, 3), min(options.draws, QUICK_DRAWS) if task.quick else options.draws
         while True:
             done = positions.shape[1] + more
-            depth = _DEEPEST if gradients else _first_depth(density)
             legs = [Leg((4, attempt, done, c), start, more, acceptance, depth) for c, start in enumerate(starts)]
             found, divergent, steps = zip(*task.map(run_leg, (density, task.streams), legs, "chains"), strict=True)
             positions = np.concatenate([positions, found], axis=1)
             divergences, gradients = divergences + sum(divergent), gradients + sum(steps)
             if divergences > DIVERGENT_SHARE * done * options.chains and not task.quick:
+                depth = _DEEPEST
                 break
-            traces = density.coefficients(positions)[..., density.reported]
+            traces = np.array([density.coefficients(chain)[:, density.reported] for chain in positions])
             diagnostics = Diagnostics.of(traces)
             if diagnostics.converged or task.quick:
                 return np.concatenate(positions), traces, Run(done, divergences, gradients, diagnostics)
             if done >= options.cap:
                 raise _unconverged(done, diagnostics)
             starts, more = positions[:, -1], min(done, options.cap - done)
+            depth = depth if diagnostics.min_ess >= SMALLEST_ESS else _DEEPEST
     raise AnalysisFailure(
         f"The chains did not converge: {divergences:,} draws diverged even with very short steps. Merge rare levels, "
         "drop auxiliaries that predict another variable perfectly, or give delta a narrower prior."
@@ -183,9 +182,7 @@ def sample(task: Task[SelectionOptions], density: Density) -> tuple[Floats, Floa
 
 
 def _first_depth(density: Density) -> int:
-    """Where gradients are costly, try first a quarter of an orbit: on a standard normal it gives as many tail draws."""
-    if density.posterior.likelihood.cells < _COSTLY_CELLS:
-        return _DEEPEST
+    """A quarter of an orbit, which on a standard normal gives as many effective tail draws as half of one."""
     return 2 if density.transport.dimensions <= 64 else 3
 
 

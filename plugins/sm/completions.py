@@ -5,11 +5,9 @@ rows of data, whatever interactions, derived variables and skip logic the sub-mo
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from prespec.engine.api import AnalysisFailure, listed
 from prespec.engine.api.numeric import Codes, Columns, Floats, Mask, Streams, crossed
@@ -17,16 +15,16 @@ from prespec.plugins.sm import rules
 from prespec.plugins.sm.joint import IMPOSSIBLE, Joint
 from prespec.plugins.sm.kernel import CATEGORICAL, NORMAL, POISSON
 from prespec.plugins.sm.likelihood import Block, Likelihood
+from prespec.plugins.sm.modes import find_modes
 
 MOST_ROW_CELLS = 500_000
 """Completions of one row."""
 
 _BLOCK_CELLS = 50_000
 _DONORS = 16
-_NEWTON_STEPS = 8
-_NUDGE = 0.01
-_FLATTEST = 0.25
-"""The least curvature allowed for a missing value's log density, in units of the variable's SD."""
+_STEEP = 3.0
+"""Past this delta, per residual SD of the outcome, being observed acts on it as a threshold."""
+_MOST_STEEP_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,9 @@ class Completions:
 
     def shares(self, likelihood: Likelihood, coefficients: Floats) -> Floats:
         """Each completion's posterior probability. `likelihood` is that of these rows alone."""
-        return np.asarray(softmax(likelihood.densities(coefficients).reshape(self.log_weights.shape), axis=0))
+        densities = likelihood.densities(coefficients).reshape(self.log_weights.shape)
+        shares = np.exp(densities - densities.max(axis=0))
+        return np.asarray(shares / shares.sum(axis=0))
 
     def block(self, joint: Joint, weights: Floats) -> Block:
         cells = joint.cells(*self._flat).reshape(-1, *self.log_weights.shape)
@@ -86,6 +86,8 @@ class Pattern:
     rough: list[int]
     """Read through a curve or a threshold, or multiplied by a later missing value."""
     smooth: list[int]
+    extra_levels: int = 0
+    """For the rough ones."""
 
     @property
     def has_random_nodes(self) -> bool:
@@ -119,9 +121,10 @@ class Completer:
 
     def complete(self, weights: Floats, level: int, coefficients: Floats) -> Iterator[Completions]:
         """The rows that have a weight, a few at a time, with nodes at this `level` placed for these coefficients."""
-        for number, pattern in enumerate(self.patterns):
-            rng = self._streams.rng(2, number, level)
-            size = rules.size(len(pattern.rough), True, level) * rules.size(len(pattern.smooth), False, level)
+        for number, usual in enumerate(self.patterns):
+            pattern, rng = self._allowing_for_delta(usual, coefficients), self._streams.rng(2, number, level)
+            size = rules.size(len(pattern.rough), True, level + pattern.extra_levels)
+            size *= rules.size(len(pattern.smooth), False, level)
             size *= int(np.prod([len(self.joint.submodels[index].levels) for index in pattern.discrete]))
             for rows, lattice in self._with_counts(
                 pattern, pattern.rows[weights[pattern.rows] > 0], level, coefficients
@@ -135,10 +138,22 @@ class Completer:
                         levels = self.joint.submodels[index].levels[:, None, None]
                         found = found.times({index: levels}, 0 * levels)
                     if pattern.rough:
-                        found = self._with_rough(found, pattern, level, coefficients, rng)
+                        found = self._with_rough(found, pattern, level + pattern.extra_levels, coefficients, rng)
                     yield (
                         self._with_smooth(found, pattern.smooth, level, coefficients, rng) if pattern.smooth else found
                     )
+
+    def _allowing_for_delta(self, pattern: Pattern, coefficients: Floats) -> Pattern:
+        """A steep delta makes a continuous outcome rough, and its nodes as much closer as its threshold is sharper."""
+        outcome = self.joint.outcome_index
+        if pattern.rough or outcome not in pattern.smooth:
+            return pattern
+        slope = np.abs(self.joint.deltas(coefficients)).max() * self.joint.residual_sd(outcome, coefficients)
+        if not slope > _STEEP:
+            return pattern
+        extra_levels = int(np.clip(2 * np.log2(slope / _STEEP) - 1, 0, _MOST_STEEP_LEVELS))
+        smooth = [index for index in pattern.smooth if index != outcome]
+        return replace(pattern, rough=[outcome], smooth=smooth, extra_levels=extra_levels)
 
     def _predictions(self, index: int, pattern: Pattern, rows: Codes, coefficients: Floats) -> tuple[Floats, Floats]:
         """The mean and the SD of a sub-model's linear predictor, as a few donors stand in for what the rows lack."""
@@ -160,9 +175,8 @@ class Completer:
         if not pattern.counts:
             yield rows, (np.empty(0), np.empty(0))
             return
-        first, stride, count = rules.count_range(
-            *self._predictions(pattern.counts[0], pattern, rows, coefficients), level
-        )
+        log_mean, spread = self._predictions(pattern.counts[0], pattern, rows, coefficients)
+        first, stride, count = rules.count_range(log_mean, spread, level, np.abs(self.joint.deltas(coefficients)).max())
         for group in rows_by_code(np.ceil(4 * np.log2(count)).astype(np.intp)):
             steps = np.arange(min(count[group].max(), MOST_ROW_CELLS + 1))[:, None]
             yield rows[group], (first[group] + stride[group] * steps, np.log(stride[group]) + 0 * steps)
@@ -175,8 +189,7 @@ class Completer:
         values = {}
         for axis, index in enumerate(pattern.rough):
             mean, spread = self._predictions(index, pattern, found.rows, coefficients)
-            log_sd = coefficients[self.joint.program.predictors[self.joint.program.submodels[index, 1] + 1]]
-            spread = np.hypot(spread, np.exp(log_sd))
+            spread = np.hypot(spread, self.joint.residual_sd(index, coefficients))
             values[index] = (mean + spread * nodes[:, :, axis])[:, None]
             log_weights = log_weights + np.log(spread)
         return found.times(values, log_weights[:, None])
@@ -193,19 +206,11 @@ class Completer:
             values = centres + spreads * standard
             return found.times({index: values[..., axis] for axis, index in enumerate(indices)}, log_weights)
 
-        mode = np.zeros((*found.log_weights.shape, len(indices)))
-        stencil = _stencil(len(indices))
-        for _ in range(_NEWTON_STEPS):
-            near = placed(mode + _NUDGE * stencil[:, None, None], np.zeros((len(stencil), 1, 1)))
-            densities = near.likelihood(self.joint, self.joint.weights).densities(coefficients)
-            slope, curvature = _derivatives(densities.reshape(-1, *mode.shape[:2]), len(indices))
-            sizes, axes = np.linalg.eigh(curvature)
-            root = axes / np.sqrt(np.maximum(np.abs(sizes), _FLATTEST))[..., None, :]
-            whitened = np.einsum("...ji,...j->...i", root, slope)
-            mode += np.clip(np.einsum("...ij,...j->...i", root, whitened), -3, 3)
-            if np.abs(whitened).max() < 0.3:
-                break
-        root = np.linalg.cholesky(root @ root.swapaxes(-1, -2))
+        def log_density(standard: Floats) -> Floats:
+            likelihood = placed(standard, np.zeros((len(standard), 1, 1))).likelihood(self.joint, self.joint.weights)
+            return likelihood.densities(coefficients).reshape(standard.shape[:-1])
+
+        mode, root = find_modes(log_density, np.zeros((*found.log_weights.shape, len(indices))))
         nodes, log_weights = rules.rule(len(indices), False, level, len(found.rows), rng)
         volume = np.log(np.diagonal(root, axis1=-2, axis2=-1) * spreads).sum(axis=-1)
         return placed(mode + np.einsum("crij,nrj->ncri", root, nodes), log_weights[:, None] + volume)
@@ -215,25 +220,3 @@ def rows_by_code(codes: Codes) -> list[Codes]:
     """The positions that hold each code, in ascending order of code."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-
-
-def _stencil(dimensions: int) -> Floats:
-    """The origin, a step forward on each axis, a step back on each, and a step forward on each pair."""
-    axes = np.eye(dimensions)
-    return np.array([0 * axes[0], *axes, *-axes, *(first + second for first, second in combinations(axes, 2))])
-
-
-def _derivatives(values: Floats, dimensions: int) -> tuple[Floats, Floats]:
-    """The gradient and minus the Hessian from values on the stencil; zeros for an impossible completion."""
-    values = np.where((values > IMPOSSIBLE / 2).all(axis=0), values - values[0], 0) / _NUDGE**2
-    forward, back, pairs = (
-        values[1 : dimensions + 1],
-        values[dimensions + 1 : 2 * dimensions + 1],
-        values[2 * dimensions + 1 :],
-    )
-    curvature = np.empty((*values.shape[1:], dimensions, dimensions))
-    for axis in range(dimensions):
-        curvature[..., axis, axis] = -forward[axis] - back[axis]
-    for pair, (first, second) in zip(pairs, combinations(range(dimensions), 2), strict=True):
-        curvature[..., first, second] = curvature[..., second, first] = forward[first] + forward[second] - pair
-    return np.moveaxis(forward - back, 0, -1) * _NUDGE / 2, curvature

@@ -5,21 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from prespec.engine.api import AnalysisFailure, Prior
+from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Floats, Frame, mean_of
 from prespec.engine.api.priors import Distribution
+from prespec.plugins.sm.beliefs import Belief, Delta
 
 LARGEST_DISPERSION = 1.5
 REFUTED, DOUBTED = 0.001, 0.05
 """A posterior median in these outer shares of the prior fails the analysis, or draws a warning."""
-
-
-def overruled(delta: float) -> AnalysisFailure:
-    return AnalysisFailure(
-        f"The data pull delta to about {delta:.3g}, against its prior. They can do that only through the form of the "
-        "sub-models, as when the outcome is skewed or 'response' lacks a predictor. Use a fixed delta or a grid, model "
-        "the logarithm of a skewed outcome, add to 'response', or use narfcs."
-    )
 
 
 def _lies_in_tails(draws: Floats, prior: Distribution, share: float) -> bool:
@@ -27,23 +20,27 @@ def _lies_in_tails(draws: Floats, prior: Distribution, share: float) -> bool:
     return not low <= np.median(draws) <= high
 
 
-def require_agreement(distributions: Sequence[Distribution | None], deltas: Floats) -> None:
-    """`deltas` has a row of draws for each."""
-    for prior, draws in zip(distributions, deltas, strict=True):
-        if prior and _lies_in_tails(draws, prior, REFUTED):
-            raise overruled(float(np.median(draws)))
+def require_agreement(priors: Sequence[Delta], deltas: Floats) -> None:
+    """`deltas` has a column of draws for each."""
+    for prior, draws in zip(priors, deltas.T, strict=True):
+        if isinstance(prior, Distribution) and _lies_in_tails(draws, prior, REFUTED):
+            raise AnalysisFailure(
+                f"The data pull delta to about {np.median(draws):.3g}, against its prior. They can do that only "
+                "through the form of the sub-models, as when the outcome is skewed or 'response' lacks a predictor. "
+                "Use a fixed delta or a grid, model the logarithm of a skewed outcome, add to 'response', or use "
+                "narfcs."
+            )
 
 
-def conflict_warnings(
-    priors: Sequence[Prior], distributions: Sequence[Distribution | None], deltas: Floats, mean: float
-) -> Iterator[str]:
-    for stated, prior, draws in zip(priors, distributions, deltas, strict=True):
+def conflict_warnings(beliefs: Sequence[Belief], deltas: Floats, mean: float) -> Iterator[str]:
+    for belief, draws in zip(beliefs, deltas.T, strict=True):
+        prior = belief.distribution
         if prior and (_lies_in_tails(draws, prior, DOUBTED) or draws.std() < prior.sd / 2):
             yield (
                 f"The data moved delta from a prior mean of {prior.mean:.3g} (SD {prior.sd:.2g}) to {draws.mean():.3g} "
                 f"(SD {draws.std():.2g}). That rests on the form of the sub-models; compare a fixed delta or a grid."
             )
-        if (target := stated.calibrate) and not target.low <= mean <= target.high:
+        if (target := belief.stated.calibrate) and not target.low <= mean <= target.high:
             yield f"The posterior implies an overall mean of {mean:.3g}, outside the calibrated range."
 
 

@@ -65,7 +65,7 @@ def _refitted(fitter: Fitter, sampled: Sampled) -> Floats:
     for columns in _completed_data(fitter, sampled, thinned(sampled.coefficients, MOST_REFITS)):
         fit = model.frame(columns).fit(design.weights, start)
         start = fit.values[: len(model.recipe.names)]
-        draws.append(fit.values + fitter.survey.errors(design.covariance(fit.influence), 1, rng)[0])
+        draws.append(fit.values + fitter.survey.errors(fit.influence, 1, rng)[0])
     return np.array(draws)
 
 
@@ -88,5 +88,5 @@ def _standardised(fitter: Fitter, columns: Columns, draws: Floats) -> Floats:
     )
     influence = np.zeros((len(frame.rows), len(whole.values)))
     influence[frame.rows] = np.nan_to_num(whole.influence)
-    errors = fitter.survey.errors(design.covariance(influence), len(draws), rng)
+    errors = fitter.survey.errors(influence, len(draws), rng)
     return np.asarray(values[1:] - values[0] + whole.values + errors)

@@ -11,20 +11,20 @@ from prespec.engine.api import (
     Figure,
     Findings,
     Panel,
-    Prior,
     Series,
     Table,
     listed,
     terms_in_words,
 )
 from prespec.engine.api.numeric import Floats
-from prespec.engine.api.priors import Distribution, estimates_of_draws
+from prespec.engine.api.priors import Distribution
 from prespec.plugins.sm.accuracy import LARGEST_ERROR
+from prespec.plugins.sm.beliefs import Belief
 from prespec.plugins.sm.chains import LARGEST_RHAT, SMALLEST_ESS
 from prespec.plugins.sm.estimates import thinned
 from prespec.plugins.sm.fitting import Fitter, Sampled
 from prespec.plugins.sm.submodel import Submodel
-from prespec.plugins.sm.wording import delta_name, regression_name
+from prespec.plugins.sm.wording import regression_name
 
 _PANELS = 3
 _TRACED_CHAINS = 4
@@ -37,8 +37,7 @@ _BARS = 30
 class Exhibits:
     fitter: Fitter
     sampled: Sampled
-    priors: Sequence[Prior]
-    distributions: Sequence[Distribution | None]
+    beliefs: Sequence[Belief]
     findings: Findings
     draws: Floats
     """Of the analysis model."""
@@ -57,8 +56,8 @@ class Exhibits:
     @property
     def _random(self) -> list[tuple[str, Distribution, int]]:
         """Each random delta's name, its prior and its column among the coefficients."""
-        pairs = enumerate(zip(self.priors, self.distributions, strict=True), start=-len(self.priors))
-        return [(delta_name(prior), found, column) for column, (prior, found) in pairs if found]
+        columns = enumerate(self.beliefs, start=-len(self.beliefs))
+        return [(belief.name, belief.distribution, column) for column, belief in columns if belief.distribution]
 
     @property
     def _level(self) -> str:
@@ -145,7 +144,7 @@ class Exhibits:
         share, observed = np.average(seen, weights=joint.weights), np.average(values[seen], weights=joint.weights[seen])
         implied = np.column_stack([(means - share * observed) / (1 - share), means])
         rows: list[list[str | float | None]] = [["Observed values", observed, None, None]]
-        for found in estimates_of_draws(["Missing values, implied", "Overall, implied"], implied, task.confidence):
+        for found in self.fitter.survey.estimates(["Missing values, implied", "Overall, implied"], implied):
             rows.append([found.term, found.estimate, found.lower, found.upper])
         weighted = ", with the design's weights" if task.study.design.declared else ""
         titles = (self._mean_name, "Lower", "Upper")

@@ -9,27 +9,30 @@ import numpy as np
 from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Floats, Task
 from prespec.engine.api.priors import Distribution
-from prespec.plugins.sm.accuracy import FINER, LARGEST_ERROR, PROBES, Error, Resolution, integration_error
+from prespec.plugins.sm.accuracy import LARGEST_ERROR, PROBES, Error, Resolution, height_error, integration_error
+from prespec.plugins.sm.beliefs import Delta
 from prespec.plugins.sm.chains import Density, Run, sample
 from prespec.plugins.sm.completions import Completer, Completions
 from prespec.plugins.sm.condensing import DEGREES, condensed_weights
-from prespec.plugins.sm.conflict import overruled
+from prespec.plugins.sm.conflict import require_agreement
 from prespec.plugins.sm.joint import Joint
 from prespec.plugins.sm.kernel import NORMAL
 from prespec.plugins.sm.likelihood import Block, Likelihood
+from prespec.plugins.sm.marginal import NEGLIGIBLE, Lead, Marginal, follow
 from prespec.plugins.sm.options import SelectionOptions
 from prespec.plugins.sm.posterior import Coordinates, Posterior
-from prespec.plugins.sm.ridge import Ridge
+from prespec.plugins.sm.ridge import Knot, Ridge
 from prespec.plugins.sm.survey import Survey
-from prespec.plugins.sm.transport import Curved, Lead, Straight, Transport, follow
+from prespec.plugins.sm.transport import Curved, Straight, Transport
 
 MOST_CELLS = 5_000_000
 """Completions of all rows together."""
 
 _MISLEADING_ERROR = 0.3
 """A transport map that was drawn with a larger error of integration is drawn again."""
-
-Delta = float | Distribution
+_REACH = 8.0
+"""How far a second peak is looked for, in units of 1 over the outcome's residual SD."""
+_FOR_TWO_PEAKS = Resolution(4, len(DEGREES) - 1)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Fitter:
         return Ridge(posterior_at, coordinates, start, self.scale, self.joint.columns.count)
 
     @property
-    def _mapping(self) -> Resolution:
+    def mapping(self) -> Resolution:
         """The resolution of the ridge. Only the map depends on it, but too few nodes for the outcome would mislead."""
         return replace(
             self.resolution, level=max(self.resolution.level, 2 * (self.joint.outcome.target.family == NORMAL))
@@ -96,62 +99,57 @@ class Fitter:
             self._ridges[resolution] = self._ridge(resolution, self._held, self.joint.start)
         return self._ridges[resolution]
 
-    def overall_mean(self, deltas: Floats) -> float:
-        """The outcome's mean that the posterior mode implies at these deltas, or NaN if there is no mode."""
-        resolution = Resolution(self._mapping.level + FINER, len(DEGREES) - 2)
-        try:
-            coefficients = self._held.coefficients(self.ridge(resolution).at(deltas).point)
-        except AnalysisFailure:
-            return float("nan")
-        return float(self.implied_means(resolution, coefficients[None])[0])
+    def _lead(self, number: int, column: int, prior: Distribution) -> Lead:
+        joint, spread = self.joint, self.joint.outcome.spread
+        if joint.outcome.target.family == NORMAL:
+            spread = joint.residual_sd(joint.outcome_index, self._held.coefficients(joint.start))
+        return Lead(joint.scales.first_delta + number, column, prior, _REACH / spread)
 
-    def implied_means(self, resolution: Resolution, coefficients: Floats) -> Floats:
-        """For each row of coefficients, the weighted mean of the outcomes, observed or expected."""
-        joint, weights, totals = self.joint, self.weights(resolution.grain), np.zeros(len(coefficients))
-        for found in self.completer.complete(weights, resolution.level, np.median(coefficients, axis=0)):
-            outcomes = found.columns(joint)[joint.plan.outcome].reshape(found.log_weights.shape)
-            likelihood = found.likelihood(joint, weights)
-            for draw, row in enumerate(coefficients):
-                totals[draw] += (found.shares(likelihood, row) * outcomes).sum(axis=0) @ weights[found.rows]
-        return np.asarray(totals / weights.sum())
+    def _ridge_under(self, scored: dict[int, Distribution], centres: Floats) -> Ridge:
+        """With some deltas free under their priors. Chains move these directly, so each must have one peak."""
+        ridge, first = self.ridge(self.mapping), self.joint.scales.first_delta
+        if not scored:
+            return ridge
+        for number, prior in scored.items():
+            if follow(ridge, centres, self._lead(number, number, prior)).rival(centres[number])[1] > -NEGLIGIBLE / 2:
+                raise AnalysisFailure(
+                    f"The posterior of delta number {number + 1} has a second peak, which the chains would miss. Only "
+                    "the first random delta may have two. Make the others fixed or grids, or use narfcs."
+                )
+        coordinates = Coordinates(self.joint.scales, {first + number: prior for number, prior in scored.items()})
+        start = ridge.at(centres).point.copy()
+        start[list(coordinates.scored)] = 0
+        return self._ridge(self.mapping, coordinates, start)
 
     def _transport(self, deltas: Sequence[Delta]) -> tuple[Transport, Coordinates]:
-        first = self.joint.scales.first_delta
-        random = [number for number, delta in enumerate(deltas) if isinstance(delta, Distribution)]
-        priors = {first + number: delta for number, delta in enumerate(deltas) if isinstance(delta, Distribution)}
-        centres = np.array(
-            [float(delta.quantile(0.5)) if isinstance(delta, Distribution) else delta for delta in deltas]
-        )
-        ridge = self.ridge(self._mapping)
-        if not random:
-            return Straight(ridge.at(centres)), self._held
-        lead = Lead(first + random[0], random[0], priors.pop(first + random[0]))
-        if priors:
-            start = ridge.at(centres).point.copy()
-            start[list(priors)] = 0
-            ridge = self._ridge(self._mapping, Coordinates(self.joint.scales, priors), start)
-        held = np.delete(centres, random[1:])
-        transport = follow(ridge, held, lead)
+        priors = {number: delta for number, delta in enumerate(deltas) if isinstance(delta, Distribution)}
+        centres = np.array([delta.quantile(0.5) if isinstance(delta, Distribution) else delta for delta in deltas])
+        if not priors:
+            return Straight(self.ridge(self.mapping).at(centres)), self._held
+        lead = self._lead(first := min(priors), first, priors.pop(first))
+        ridge, held = self._ridge_under(priors, centres), np.delete(centres, list(priors))
+        marginal = follow(ridge, held, lead)
         if self.survey.applies:
-            effect = self.survey.effect_on_delta(ridge.coordinates, transport.centre, lead.column, self._mapping.level)
-            transport = follow(ridge, held, lead := replace(lead, power=1 / effect))
-        if self.joint.outcome.target.family == NORMAL:
-            self._look_beyond(ridge, held, lead, transport)
-        return transport, ridge.coordinates
+            peak = max(marginal.knots, key=lead.log_marginal)
+            effect = self.survey.effect_on_delta(ridge.coordinates, peak, lead.column, self.mapping.level)
+            marginal = follow(ridge, held, replace(lead, power=1 / effect))
+        centre = ridge.along(marginal.knots[0], lead.column, marginal.mode)
+        finer = self.resolution.at_least(_FOR_TWO_PEAKS)
+        if finer != self.resolution and self._may_have_two_peaks(ridge, marginal, centre):
+            self.resolution = finer
+            return self._transport(deltas)
+        return Curved(marginal.trimmed(), centre), ridge.coordinates
 
-    def _look_beyond(self, ridge: Ridge, held: Floats, lead: Lead, transport: Curved) -> None:
-        """A skewed outcome can give delta a higher peak, past a valley that the chains would never cross."""
-
-        def gain(ridge: Ridge, delta: float) -> float:
-            deltas = transport.centre.point[lead.index], delta
-            here, there = (ridge.at(np.where(np.arange(len(held)) == lead.column, at, held)) for at in deltas)
-            return lead.log_marginal(there) - lead.log_marginal(here)
-
-        for delta in self.scale * np.array([1, -1, 2, -2]):
-            if lead.prior.low < delta < lead.prior.high and not transport.reaches(delta) and gain(ridge, delta) > 0:
-                finer = Resolution(self._mapping.level + FINER, len(DEGREES) - 2)
-                if gain(self._ridge(finer, ridge.coordinates, transport.centre.point), delta) > 0:
-                    raise overruled(delta)
+    def _may_have_two_peaks(self, ridge: Ridge, marginal: Marginal, centre: Knot) -> bool:
+        """Checks on gradients cannot show that coarse integration has misjudged one peak's height against another's."""
+        delta, height = marginal.rival(marginal.mode)
+        if height == -np.inf:
+            return False
+        here, there = (
+            height_error(self.completer, self.mapping.level, ridge.posterior_at(knot.point), knot.point)
+            for knot in (centre, ridge.along(centre, marginal.lead.column, delta))
+        )
+        return height + 2 * abs(there - here) > -NEGLIGIBLE
 
     def density(self, deltas: Sequence[Delta]) -> Density:
         """Refined until probes from the transport map show it to be accurate, with room to spare."""
@@ -168,7 +166,7 @@ class Fitter:
             error = self._error(density, probes)
             if error.total <= LARGEST_ERROR / (1 if self.resolution.is_finest else 2):
                 return density if map_is_sound else self.density(deltas)
-            map_is_sound &= error.total < _MISLEADING_ERROR or self.resolution != self._mapping
+            map_is_sound &= error.total < _MISLEADING_ERROR or self.resolution != self.mapping
             self.resolution = self.resolution.refined(error)
 
     def _error(self, density: Density, positions: Floats) -> Error:
@@ -178,10 +176,12 @@ class Fitter:
     def fit(self, deltas: Sequence[Delta]) -> Sampled:
         """Sample, and do it again more finely if the draws themselves show the integration to be too coarse."""
         density = self.density(deltas)
+        require_agreement(deltas, self.joint.deltas(density.coefficients(np.zeros((1, density.transport.dimensions)))))
         positions, traces, run = sample(self.task, density)
         error = self._error(density, positions[np.linspace(0, len(positions) - 1, PROBES).astype(int)])
         if not error.total <= LARGEST_ERROR:
             self.resolution = self.resolution.refined(error)
             return self.fit(deltas)
         coefficients = density.coefficients(self.survey.corrected(positions, density, self.resolution.level))
+        require_agreement(deltas, self.joint.deltas(coefficients))
         return Sampled(coefficients, traces, replace(run, quadrature_error=error.total), self.resolution)

@@ -48,8 +48,8 @@ class Joint:
         _check_size(task, recipes, targets)
         self.submodels = list(map(self._submodel, steps, targets, recipes))
         self.outcome = self.submodels[index]
-        wheres = [prior.where for prior in task.options.delta[plan.outcome]]
-        self._subgroups = [where and self.codebook.compile(where) for where in wheres]
+        self.priors = task.options.delta[plan.outcome]
+        self._subgroups = [prior.where and self.codebook.compile(prior.where) for prior in self.priors]
         self._compile()
 
     def _applies(self, name: str, columns: Columns, rows: Codes | slice = slice(None)) -> Mask:
@@ -126,6 +126,14 @@ class Joint:
         self.program = Program(*(np.array(part, dtype=np.int64) for part in (table, ends, columns)))
         self.scales = Scales(np.concatenate(shifts), block_diag(*matrices), np.array(is_log_sd))
         self.start = np.concatenate(starts)
+
+    def deltas(self, coefficients: Floats) -> Floats:
+        """Coefficients lie along the last axis."""
+        return coefficients[..., -len(self._subgroups) :]
+
+    def residual_sd(self, index: int, coefficients: Floats) -> float:
+        """Of a normal sub-model."""
+        return float(np.exp(coefficients[self.program.predictors[self.program.submodels[index, 1] + 1]]))
 
     def completed(self, rows: Codes, drawn: Mapping[int, Floats]) -> Overlay:
         """The rows (which may repeat), with values on the modelled scale put in for sub-models' variables."""

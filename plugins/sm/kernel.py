@@ -21,7 +21,7 @@ NORMAL, POISSON, CATEGORICAL = range(3)
 LOG_WEIGHT = 0
 """The column that holds the log of each cell's quadrature weight."""
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
 
 
 class Program(NamedTuple):
@@ -48,7 +48,7 @@ class Chunks(NamedTuple):
     weights: Floats
 
 
-@_compiled
+@compiled
 def _exp(x: float) -> float:
     """exp to 1e-14 without a library call, so that loops vectorise: 2^k times a Taylor series in the remainder."""
     x = min(max(x, -300.0), 300.0)
@@ -62,7 +62,7 @@ def _exp(x: float) -> float:
     return float((low + s * s * (middle + s * s * high)) * power)
 
 
-@_compiled
+@compiled
 def _repeat(out: Floats, rows: int, size: int) -> None:
     """Copy each row's value to its other cells, doubling the filled part each time."""
     while rows < size:
@@ -72,7 +72,7 @@ def _repeat(out: Floats, rows: int, size: int) -> None:
         rows += source.size
 
 
-@_compiled
+@compiled
 def _fold(out: Floats, rows: int, size: int) -> None:
     """Add each row's other cells to its first, halving their number each time."""
     while size > rows:
@@ -83,7 +83,7 @@ def _fold(out: Floats, rows: int, size: int) -> None:
         size = kept
 
 
-@_compiled
+@compiled
 def _spread(out: Floats, column: Floats, size: int) -> Floats:
     """The column with `size` values, in `out` if it has to be repeated."""
     if column.size == size:
@@ -94,7 +94,7 @@ def _spread(out: Floats, column: Floats, size: int) -> Floats:
     return out[:size]
 
 
-@_compiled
+@compiled
 def _logistic(eta: Floats, y: Floats, applies: Floats, exponent: Floats, divisor: Floats) -> None:
     """Like each family below, multiplies its density in, and turns linear predictors into derivatives by them."""
     for i in range(y.size):
@@ -105,7 +105,7 @@ def _logistic(eta: Floats, y: Floats, applies: Floats, exponent: Floats, divisor
         eta[i] = applies[i] * (y[i] - chance)
 
 
-@_compiled
+@compiled
 def _normal(mean: Floats, log_sd: Floats, y: Floats, applies: Floats, exponent: Floats) -> None:
     for i in range(y.size):
         precision = _exp(-log_sd[i])
@@ -115,7 +115,7 @@ def _normal(mean: Floats, log_sd: Floats, y: Floats, applies: Floats, exponent: 
         log_sd[i] = applies[i] * (z * z - 1)
 
 
-@_compiled
+@compiled
 def _poisson(eta: Floats, y: Floats, applies: Floats, exponent: Floats) -> None:
     """The factorial is part of the cell's weight."""
     for i in range(y.size):
@@ -124,7 +124,7 @@ def _poisson(eta: Floats, y: Floats, applies: Floats, exponent: Floats) -> None:
         eta[i] = applies[i] * (y[i] - mean)
 
 
-@_compiled
+@compiled
 def _multinomial(etas: Floats, y: Floats, applies: Floats, exponent: Floats, total: Floats) -> None:
     total[: y.size] = 1.0
     for level in range(len(etas)):
@@ -141,7 +141,7 @@ def _multinomial(etas: Floats, y: Floats, applies: Floats, exponent: Floats, tot
         exponent[i] -= applies[i] * log(total[i])
 
 
-@_compiled
+@compiled
 def _predict(
     eta: Floats,
     coefficients: Floats,
@@ -164,7 +164,7 @@ def _predict(
             break
 
 
-@_compiled
+@compiled
 def _accumulate(
     slope: Floats,
     share: Floats,
@@ -191,7 +191,7 @@ def _accumulate(
             break
 
 
-@_compiled
+@compiled
 def _normalise(exponent: Floats, divisor: Floats, weights: Floats, peak: Floats, spare: Floats) -> float:
     """Turn `divisor` into each cell's share of its row's weight, and return the weighted log likelihood."""
     rows, size, total = weights.size, exponent.size, 0.0
@@ -213,7 +213,7 @@ def _normalise(exponent: Floats, divisor: Floats, weights: Floats, peak: Floats,
     return total
 
 
-@_compiled
+@compiled
 def evaluate(
     program: Program, chunks: Chunks, coefficients: Floats, gradient: Floats, densities: Floats, scores: Floats
 ) -> float:

@@ -10,6 +10,7 @@ from prespec.plugins.sm.kernel import Chunks, Program, evaluate
 
 _CHUNK_CELLS = 512
 _FEWEST_CHUNK_ROWS = 4
+_NO_DENSITIES, _NO_SCORES = np.empty(0), np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,16 @@ class Likelihood:
     def __call__(self, coefficients: Floats) -> tuple[float, Floats]:
         """The value and the gradient."""
         gradient = np.zeros(len(coefficients))
-        return evaluate(self._program, self._chunks, coefficients, gradient, np.empty(0), np.empty((0, 0))), gradient
+        return evaluate(self._program, self._chunks, coefficients, gradient, _NO_DENSITIES, _NO_SCORES), gradient
 
     def densities(self, coefficients: Floats) -> Floats:
         """The log of each cell's weighted joint density: block by block, each laid out by completion and row."""
         densities = np.empty(self.cells)
-        evaluate(self._program, self._chunks, coefficients, np.empty(0), densities, np.empty((0, 0)))
+        evaluate(self._program, self._chunks, coefficients, np.empty(0), densities, _NO_SCORES)
         return densities
 
     def scores(self, coefficients: Floats) -> Floats:
         """Each row's part of the gradient."""
         scores = np.zeros((self.rows, len(coefficients)))
-        evaluate(self._program, self._chunks, coefficients, np.zeros(len(coefficients)), np.empty(0), scores)
+        evaluate(self._program, self._chunks, coefficients, np.zeros(len(coefficients)), _NO_DENSITIES, scores)
         return scores

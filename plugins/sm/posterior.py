@@ -87,10 +87,10 @@ class Posterior:
         """The log density, up to a constant, and its gradient."""
         scales = self.coordinates.scales
         parameters, slopes = self.coordinates.parameters(point)
-        value, gradient = self.likelihood(scales.shift + scales.matrix @ parameters)
+        value, gradient = self.likelihood(scales.shift + scales.matrix.dot(parameters))
         pull = self._precision * point
-        value -= float(pull @ point) / 2
-        gradient = gradient @ scales.matrix * slopes - pull
+        value -= pull.dot(point) / 2
+        gradient = gradient.dot(scales.matrix) * slopes - pull
         for index in self._log_sds:
             precision = exp(min(-2 * point[index], 600))
             value -= INVERSE_GAMMA * (2 * point[index] + precision)

@@ -42,7 +42,7 @@ class Ridge:
         rows: int,
     ) -> None:
         """`scale` is the size of a moderate delta."""
-        self.posterior_at, self.coordinates, self.scale = posterior_at, coordinates, scale
+        self.posterior_at, self.coordinates, self.scale, self.rows = posterior_at, coordinates, scale, rows
         self._free = coordinates.free
         guess = np.eye(len(start))[:, self._free] / np.sqrt(rows)
         self._knots = [self._climb(start, self._knot(posterior_at(start), start, guess).factor)]
@@ -58,6 +58,12 @@ class Ridge:
             knot = self._climb(guess, knot.factor)
             self._knots.append(knot)
         return knot
+
+    def along(self, knot: Knot, column: int, delta: float) -> Knot:
+        """The knot that differs from another in one held delta."""
+        held = knot.point[~self._free]
+        held[column] = delta
+        return self.at(held)
 
     def _climb(self, point: Floats, factor: Floats) -> Knot:
         for _ in range(_ROUNDS):

@@ -4,6 +4,7 @@ Each returns nodes (node, row, dimension) and log weights (node, row); a rule th
 `level` is finer than the last.
 """
 
+from functools import cache
 from math import log, pi, sqrt
 
 import numpy as np
@@ -11,10 +12,13 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from prespec.engine.api.numeric import Floats
 
-NODES = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
-"""Nodes a dimension, by level."""
 PRODUCT_DIMENSIONS = 3
 """Past this many missing continuous values in a row, a product of one-dimensional rules is too large."""
+
+
+def _nodes(level: int) -> int:
+    """In each dimension: 3, 4, 6, 8, 12, ..."""
+    return (3 + level % 2) << level // 2
 
 
 def is_scattered(dimensions: int, rough: bool) -> bool:
@@ -26,7 +30,7 @@ def size(dimensions: int, rough: bool, level: int) -> int:
     """The number of nodes."""
     if is_scattered(dimensions, rough):
         return max(4 * dimensions, 16) << level
-    return 3 * NODES[level] if rough and dimensions else int(NODES[level] ** dimensions)
+    return 3 * _nodes(level) if rough and dimensions else int(_nodes(level) ** dimensions)
 
 
 def rule(dimensions: int, rough: bool, level: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -35,9 +39,10 @@ def rule(dimensions: int, rough: bool, level: int, rows: int, rng: np.random.Gen
         return scattered(dimensions, size(dimensions, rough, level), rows, rng)
     if rough and dimensions:
         return shifted_trapezoid(size(dimensions, rough, level), rows, rng)
-    return gauss_hermite(dimensions, NODES[level])
+    return gauss_hermite(dimensions, _nodes(level))
 
 
+@cache
 def gauss_hermite(dimensions: int, count: int) -> tuple[Floats, Floats]:
     """The product Gauss-Hermite rule."""
     nodes, weights = hermegauss(count)
@@ -65,13 +70,14 @@ def scattered(dimensions: int, count: int, rows: int, rng: np.random.Generator) 
     return nodes, (nodes**2).sum(axis=2) / 2 + dimensions * log(2 * pi) / 2 - log(count)
 
 
-def count_range(log_mean: Floats, spread: Floats, level: int) -> tuple[Floats, Floats, Floats]:
+def count_range(log_mean: Floats, spread: Floats, level: int, slope: float) -> tuple[Floats, Floats, Floats]:
     """The first value, the stride and the number of values that cover Poisson counts with an uncertain log mean.
 
     Large counts are crossed in strides of under one SD, each value standing for its stride: the trapezoid rule again.
+    Strides are shorter if the log odds of being observed have a steep `slope` in the count.
     """
     reach = 3.5 + level / 2
     lowest, highest = (np.exp(np.clip(log_mean + side * (reach - 1) * spread, -30, 30)) for side in (-1, 1))
     first = np.floor(np.maximum(lowest - reach * np.sqrt(lowest), 0))
-    stride = np.maximum(np.floor(np.sqrt(lowest) * 3 / reach), 1)
+    stride = np.maximum(np.floor(3 / reach / np.maximum(lowest**-0.5, slope / 2)), 1)
     return first, stride, np.ceil((highest + reach * (np.sqrt(highest) + 0.5) - first) / stride) + 1

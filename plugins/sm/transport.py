@@ -5,32 +5,18 @@ through the quantiles of a Laplace approximation to its marginal, and the others
 at that delta. The sampler sees the exact density with the map's Jacobian: a poor map costs time, never accuracy.
 """
 
-from bisect import bisect
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
 from scipy.special import ndtri
 
-from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Floats
-from prespec.engine.api.priors import Distribution
-from prespec.plugins.sm.ridge import Knot, Ridge
+from prespec.plugins.sm.kernel import compiled
+from prespec.plugins.sm.marginal import Marginal
+from prespec.plugins.sm.ridge import Knot
 
-MOST_KNOTS = 120
-NEGLIGIBLE = 14.0
-"""The ridge is followed until the log of delta's marginal density is this far below its peak."""
-
-_GRID = 4_001
-
-
-class Placed(NamedTuple):
-    point: Floats
-    jacobian: Floats
-    log_density: float
-    """What the map and delta's prior add to the log posterior at the point."""
-    gradient: Floats
+Placed = tuple[Floats, Floats, float, Floats]
+"""A point, its Jacobian, what the map and delta's prior add to the log posterior there, and the gradient of that."""
 
 
 @dataclass(frozen=True)
@@ -44,113 +30,53 @@ class Straight:
         return int(self.centre.factor.shape[1])
 
     def __call__(self, position: Floats) -> Placed:
-        return Placed(
-            self.centre.point + self.centre.factor @ position, self.centre.factor, 0.0, np.zeros(len(position))
-        )
-
-
-@dataclass(frozen=True)
-class Lead:
-    """The delta along which the ridge is followed."""
-
-    index: int
-    """In a point."""
-    column: int
-    """Among the held coordinates."""
-    prior: Distribution
-    power: float = 1.0
-    """The power to which delta's marginal likelihood is raised: 1 over the design effect on what the data say of it."""
-
-    def log_marginal(self, knot: Knot) -> float:
-        """Up to a constant. A triangular prior's density is 0 at its ends, where a walk stops anyway."""
-        return self.power * (knot.height + knot.log_volume) + float(self.prior.log_density(knot.point[self.index]))
+        knot = self.centre
+        return knot.point + knot.factor @ position, knot.factor, -knot.height, np.zeros(len(position))
 
 
 class Curved:
-    """Cubic interpolation of the mode and its height between knots, and linear interpolation of the factor."""
+    """For a random delta. `centre` is the knot at its mode."""
 
-    def __init__(self, knots: list[Knot], lead: Lead) -> None:
-        self.centre = max(knots, key=lead.log_marginal)
-        self.dimensions = self.centre.factor.shape[1] + 1
-        self._knots = [float(knot.point[lead.index]) for knot in knots]
-        values = [[*knot.point, knot.height - self.centre.height] for knot in knots]
-        slopes = [[*(tangent := knot.tangents[:, lead.column]), knot.gradient @ tangent] for knot in knots]
-        spline = CubicHermiteSpline(self._knots, values, slopes)
-        self._cubics = np.ascontiguousarray(spline.c.transpose(1, 0, 2))
-        self._factors = np.array([knot.factor for knot in knots])
-        self._changes = np.diff(self._factors, axis=0) / np.diff(self._knots)[:, None, None]
-        edges = np.linspace(self._knots[0], self._knots[-1], _GRID)
-        middles = (edges[1:] + edges[:-1]) / 2
-        diagonals = np.array([np.diag(knot.factor[knot.factor.any(axis=1)]) for knot in knots])
-        volume = sum(np.log(np.interp(middles, self._knots, diagonal)) for diagonal in diagonals.T)
-        height = CubicHermiteSpline(self._knots, np.array(values)[:, -1], np.array(slopes)[:, -1])(middles)
-        log_mass = lead.power * (height + volume) + lead.prior.log_density(middles)
-        mass = np.cumsum(np.r_[0, np.exp(log_mass - log_mass.max()) + 1e-12])
-        self._deltas, self._scores = edges.tolist(), ndtri(np.clip(mass / mass[-1], 1e-16, 1 - 1e-16)).tolist()
-
-    def reaches(self, delta: float) -> bool:
-        return self._knots[0] <= delta <= self._knots[-1]
-
-    def _delta(self, score: float) -> tuple[float, float]:
-        """Delta at a normal score, and its slope."""
-        cell = bisect(self._scores, score, 1, _GRID - 1)
-        (low, high), (first, last) = self._scores[cell - 1 : cell + 1], self._deltas[cell - 1 : cell + 1]
-        slope = (last - first) / (high - low)
-        return (first + slope * (score - low), slope) if low <= score <= high else (first if score < low else last, 0.0)
+    def __init__(self, marginal: Marginal, centre: Knot) -> None:
+        self.centre, self.dimensions = centre, centre.factor.shape[1] + 1
+        halves = np.diff(marginal.deltas)[:, None] / marginal.middles.shape[1] / 2
+        shares = np.append(0, np.cumsum(marginal.masses + 1e-13))
+        self._arrays = (
+            ndtri(np.clip(shares / shares[-1], 1e-16, 1 - 1e-16)),
+            np.append(marginal.middles - halves, marginal.deltas[-1]),
+            marginal.deltas,
+            np.ascontiguousarray(marginal.cubics.transpose(1, 2, 0)),
+            np.array([knot.factor for knot in marginal.knots], order="C"),
+        )
 
     def __call__(self, position: Floats) -> Placed:
-        """The Jacobian's determinant cancels against delta's marginal, but for the ridge's height."""
-        distance, score = position[:-1], float(position[-1])
-        delta, slope = self._delta(score)
-        piece = bisect(self._knots, delta, 1, len(self._knots) - 1) - 1
-        t = delta - self._knots[piece]
-        both = np.dot(((t**3, t**2, t, 1.0), (3 * t**2, 2 * t, 1.0, 0.0)), self._cubics[piece])
-        ridge, tangent = both[0], both[1]
-        jacobian = np.empty((len(ridge) - 1, len(position)))
-        jacobian[:, :-1] = factor = self._factors[piece] + t * self._changes[piece]
-        jacobian[:, -1] = slope * (tangent[:-1] + self._changes[piece] @ distance)
-        gradient = np.zeros(len(position))
-        gradient[-1] = -score - slope * tangent[-1]
-        return Placed(ridge[:-1] + factor @ distance, jacobian, -(score**2) / 2 - ridge[-1], gradient)
+        return _place(position, *self._arrays)
 
 
 Transport = Straight | Curved
 
 
-def follow(ridge: Ridge, held: Floats, lead: Lead) -> Curved:
-    """Step along the ridge both ways from `held`, as far as delta has posterior mass.
-
-    A walk toward 0 goes on past it if the prior allows, since a continuous outcome can give a peak on either side.
-    """
-    knots = [ridge.at(held)]
-    prior = lead.prior
-    zero_is_plausible = prior.log_density(0.0) > prior.log_density(prior.mean) - NEGLIGIBLE
-    for direction, bound in ((1, prior.high), (-1, prior.low)):
-        knot, step = knots[0], min(ridge.scale / 2, 1.5 * prior.sd)
-        while (here := knot.point[lead.index]) != bound:
-            if len(knots) > MOST_KNOTS:
-                raise AnalysisFailure("The posterior of delta is too irregular to follow. Give it a narrower prior.")
-            goal = held.copy()
-            goal[lead.column] = bound if abs(bound - here) < 1.2 * step else here + direction * step
-            following = ridge.at(goal)
-            best = max(map(lead.log_marginal, (*knots, following)))
-            matters = max(lead.log_marginal(knot), lead.log_marginal(following)) > best - NEGLIGIBLE
-            surprise = _surprise(knot, following, lead) if matters else 0.0
-            step = abs(goal[lead.column] - here) * np.clip(np.sqrt(1 / (surprise + 1e-9)), 0.4, 2)
-            if surprise > 4 and step > ridge.scale / 100:
-                continue
-            falls = lead.log_marginal(following) < min(lead.log_marginal(knot), best - NEGLIGIBLE)
-            knots.append(knot := following)
-            if falls and not (zero_is_plausible and direction * here < 0):
-                break
-    return Curved(sorted(knots, key=lambda knot: float(knot.point[lead.index])), lead)
-
-
-def _surprise(knot: Knot, following: Knot, lead: Lead) -> float:
-    """How far the ridge between two knots is from a parabola, in posterior SDs and log density; 1 is comfortable."""
-    step = following.point[lead.index] - knot.point[lead.index]
-    first, last = knot.tangents[:, lead.column], following.tangents[:, lead.column]
-    bend = following.point - knot.point - step * (first + last) / 2
-    rise = following.height - knot.height - step * (knot.gradient @ first + following.gradient @ last) / 2
-    distance = np.linalg.norm(np.linalg.lstsq(knot.factor, bend)[0])
-    return float(max(distance, abs(rise), abs(following.log_volume - knot.log_volume)))
+@compiled
+def _place(position: Floats, scores: Floats, edges: Floats, knots: Floats, cubics: Floats, factors: Floats) -> Placed:
+    """Delta is `edges` at the normal `scores`. The Jacobian's determinant cancels its marginal, but for the height."""
+    score = min(max(position[-1], scores[0]), scores[-1])
+    cell = int(np.searchsorted(scores[1:-1], score))
+    slope = (edges[cell + 1] - edges[cell]) / (scores[cell + 1] - scores[cell])
+    delta = edges[cell] + slope * (score - scores[cell])
+    slope *= score == position[-1]
+    piece = int(np.searchsorted(knots[1:-1], delta))
+    t, per_width = delta - knots[piece], 1 / (knots[piece + 1] - knots[piece])
+    size, distances = factors.shape[1:]
+    point, jacobian = np.empty(size + 1), np.empty((size + 1, distances + 1))
+    for i in range(size + 1):
+        a, b, c, d = cubics[piece, i]
+        value, tangent = ((a * t + b) * t + c) * t + d, (3 * a * t + 2 * b) * t + c
+        for j in range(distances if i < size else 0):
+            change = (factors[piece + 1, i, j] - factors[piece, i, j]) * per_width
+            jacobian[i, j] = factors[piece, i, j] + t * change
+            value += jacobian[i, j] * position[j]
+            tangent += change * position[j]
+        point[i], jacobian[i, distances] = value, slope * tangent
+    gradient = np.zeros(distances + 1)
+    gradient[-1] = -position[-1] - jacobian[size, distances]
+    return point[:size], jacobian[:size], -(position[-1] ** 2) / 2 - point[size], gradient

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prespec.engine.api import Prior, listed, model_in_words, terms_in_words, variance_in_words
-from prespec.engine.api.priors import KAWABATA, Distribution, prior_in_words
+from prespec.engine.api import listed, model_in_words, terms_in_words, variance_in_words
+from prespec.engine.api.priors import KAWABATA, prior_in_words
+from prespec.plugins.sm.beliefs import Belief
 from prespec.plugins.sm.chains import WARM_UP, Run
 from prespec.plugins.sm.fitting import Fitter
 from prespec.plugins.sm.kernel import NORMAL, POISSON
@@ -13,10 +14,6 @@ from prespec.plugins.sm.submodel import Submodel
 
 _VAGUE = 3.0
 """A prior whose SD is more than this, per SD of a numeric outcome, says next to nothing."""
-
-
-def delta_name(prior: Prior) -> str:
-    return f"Delta where {prior.where}" if prior.where else "Delta"
 
 
 def regression_name(model: Submodel) -> str:
@@ -42,19 +39,16 @@ def delta_meaning(fitter: Fitter) -> str:
     )
 
 
-def priors_in_words(priors: Sequence[Prior], distributions: Sequence[Distribution | None]) -> str:
-    sentences = [
-        f"{delta_name(prior)} was {prior_in_words(prior, found)}."
-        for prior, found in zip(priors, distributions, strict=True)
-    ]
-    if any(prior.where for prior in priors):
+def priors_in_words(beliefs: Sequence[Belief]) -> str:
+    sentences = [f"{belief.name} was {prior_in_words(belief.stated, belief.distribution)}." for belief in beliefs]
+    if any(belief.stated.where for belief in beliefs):
         sentences.append("It was 0 in any other row.")
-    if any(prior.grid for prior in priors):
+    if any(belief.stated.grid for belief in beliefs):
         sentences.append("The main estimates are those with a gridded delta at 0.")
     return " ".join(sentences)
 
 
-def methods(fitter: Fitter, priors: Sequence[Prior], distributions: Sequence[Distribution | None], run: Run) -> str:
+def methods(fitter: Fitter, beliefs: Sequence[Belief], run: Run) -> str:
     task, joint = fitter.task, fitter.joint
     request, plan = task.request, task.request.plan
     order = listed(request.label(model.step.variable) for model in joint.submodels[:-1])
@@ -66,7 +60,7 @@ def methods(fitter: Fitter, priors: Sequence[Prior], distributions: Sequence[Dis
         f"The joint model had {regressions} for {order}, then a logistic regression of the outcome being "
         f"observed on its value{f', and on {terms_in_words(plan, response)}' if response else ''}.",
         delta_meaning(fitter),
-        priors_in_words(priors, distributions),
+        priors_in_words(beliefs),
         "On standardised scales, other coefficients had normal priors with mean 0 and variance 100, and residual "
         "variances had inverse gamma (0.01, 0.01) priors.",
         "Missing values were summed or integrated out, those of other variables being taken as missing at random.",
@@ -104,7 +98,7 @@ def references(fitter: Fitter) -> list[str]:
     return [*found, design] if fitter.survey.applies else found
 
 
-def warnings(fitter: Fitter, distributions: Sequence[Distribution | None], run: Run) -> list[str]:
+def warnings(fitter: Fitter, beliefs: Sequence[Belief], run: Run) -> list[str]:
     task, found = fitter.task, []
     if not run.diagnostics.converged:
         found.append("This draft stopped before the chains had converged.")
@@ -114,7 +108,7 @@ def warnings(fitter: Fitter, distributions: Sequence[Distribution | None], run: 
         )
     if unknown := np.isnan(task.model.domain(task.study.columns)).sum():
         found.append(f"{unknown:,} rows that are not known to be in the domain were left out, and may differ.")
-    if any(prior and prior.sd > _VAGUE * fitter.scale for prior in distributions):
+    if any(belief.distribution and belief.distribution.sd > _VAGUE * fitter.scale for belief in beliefs):
         found.append(
             "Delta's prior is vague. What the posterior learns of delta comes from the form of the sub-models, "
             "which the data cannot check, and some bias may remain."
