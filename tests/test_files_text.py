@@ -52,7 +52,9 @@ def test_every_way_of_saving_gives_the_same_values(tmp_path, text):
 
 
 @pytest.mark.parametrize(("name", "compress"), [("data.csv.gz", gzip.compress), ("DATA.CSV.BZ2", bz2.compress)])
-def test_compressed_text(tmp_path, name, compress):
+@pytest.mark.parametrize("kept", [10, 1000])
+def test_compressed_text(tmp_path, monkeypatch, name, compress, kept):
+    monkeypatch.setattr(text_file, "_UNPACKED_BYTES_KEPT", kept)
     assert values(read_text(tmp_path, compress(CLEAN.encode()), name=name), "income")[0] == 2326.5
 
 
@@ -127,6 +129,7 @@ def test_an_exact_name_wins_over_another_letter_case(tmp_path):
         ("x;y\n1.234;1\n", {"thousands": "."}, 1234),
         ("x;y\n1.234;0.5\n", {}, 1.234),
         ("x;y\n1,234;0,5\n", {}, 1.234),
+        *((f"x;y\n1,234;{shown}\n", {}, 1.234) for shown in ("0,125", "1000,125", "1,1255", "1,125e3", "1.000.000")),
         ("x,y\n1.234,1\n", {}, 1.234),
         ('x,y\n"1,234",1\n', {"thousands": ","}, 1234),
         ("x\n1,5\n", {"decimal": ","}, 1.5),

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
 from prespec.engine.stats.arrays import Floats
 
 _EPOCH = datetime(1970, 1, 1)
+_DAY = timedelta(days=1)
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _TIME = r"(?i)[ T:](\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?$"
 _PARTS = r"(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,2}|[a-z]+)(?:st|nd|rd|th)?\W*((?<!\d)\d{1,4})"
@@ -23,7 +24,11 @@ def read_dates(cells: Sequence[str], date_format: str | None) -> list[float]:
     """ISO dates and dates with a month's name need no format; nor does 3/4/2024 if other cells settle the order."""
     if date_format:
         return [_formatted(cell, date_format) for cell in cells]
-    day_first, month_first = ([_unformatted(cell, order) for cell in cells] for order in (True, False))
+    as_iso = list(map(_iso, cells))
+    day_first, month_first = (
+        [_unformatted(cell, order) if days is None else days for cell, days in zip(cells, as_iso, strict=True)]
+        for order in (True, False)
+    )
     readings = [[days for days in reading if days is not None] for reading in (day_first, month_first)]
     complete = [reading for reading in readings if len(reading) == len(cells)]
     if not complete:
@@ -61,7 +66,7 @@ def _written(days: float) -> str:
 
 
 def _days(moment: datetime) -> float:
-    return (moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta()) - _EPOCH) / timedelta(days=1)
+    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) / _DAY
 
 
 def _formatted(cell: str, date_format: str) -> float:
@@ -86,8 +91,6 @@ def _iso(cell: str) -> float | None:
 
 
 def _unformatted(cell: str, day_first: bool) -> float | None:
-    if (days := _iso(cell)) is not None:
-        return days
     time = re.search(_TIME, cell)
     parts = re.fullmatch(_PARTS, cell[: time.start() if time else None].casefold())
     if not parts:

@@ -1,8 +1,10 @@
 """Read numbers that are stored as text, with either decimal mark and with marks between thousands."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +43,7 @@ class Notation:
 
     def _parse_marked(self, text: Arrow) -> Floats:
         """Check every cell's form first. A mark between thousands must be stated, or be beyond doubt in some cell."""
-        decimal = self.decimal or next(iter(_decimal_marks(text)), None)
+        decimal = self.decimal or next(_decimal_marks(text), None)
         if decimal is None:
             is_number = _matches(text, _number(".", _NEVER_DECIMAL)) & ~_matches(text, _EITHER_WAY)
             return _cast(_without(text, _NEVER_DECIMAL), is_number)
@@ -58,13 +60,17 @@ class Notation:
 PLAIN = Notation()
 
 
-def file_notation(settings: FileSettings, sample: Arrow, separator: str = "") -> Notation:
-    """The stated marks or, failing that, the decimal mark that a sample of the file's cells shows."""
+def file_notation(settings: FileSettings, samples: Iterable[Arrow], separator: str = "") -> Notation:
+    """The stated marks or, failing that, the decimal mark that samples of the file's cells show."""
     if decimal := settings.decimal or _OTHER_MARK.get(settings.thousands or ""):
         return Notation(decimal, settings.thousands)
-    shown = _decimal_marks(sample)
+    shown: set[str] = set()
+    for mark in chain.from_iterable(map(_decimal_marks, samples)):
+        shown.add(mark)
+        if mark == "." and separator == ",":  # Nothing further could change that.
+            return Notation(mark, settings.thousands)
     if len(shown) == 1:
-        return Notation(shown[0], settings.thousands)
+        return Notation(shown.pop(), settings.thousands)
     is_open = separator == ";" or (shown and separator != ",")
     return Notation(None if is_open else ".", settings.thousands)
 
@@ -83,11 +89,12 @@ def marks_hint(cell: str) -> str:
     return ""
 
 
-def _decimal_marks(text: Arrow) -> list[str]:
+def _decimal_marks(text: Arrow) -> Iterator[str]:
     """The marks that some cell, or some line of one, shows to be the decimal one."""
-    data = string_buffers(text)[1]
-    has_marks = (data == ord(".")).any() or (data == ord(",")).any()
-    return [mark for mark in ".," if has_marks and _matches(text, _showing(mark)).any()]
+    offsets, data = string_buffers(text)
+    data = data[offsets[0] : offsets[-1]]
+    if (data == ord(".")).any() or (data == ord(",")).any():
+        yield from (mark for mark in ".," if _matches(text, _showing(mark)).any())
 
 
 def _plain(cell: str) -> str:

@@ -18,7 +18,7 @@ def refuse_labelled_total(first_column: Column, empty: Mask, places: Places, fil
 
     Where the first column holds words anyway, "average" may well be an answer: only a total in the last row counts.
     """
-    rows = np.flatnonzero(~empty)
+    rows = np.flatnonzero(~empty) if empty.any() else range(len(empty))
     holds_words = not any(map(str.isdigit, "".join(map(first_column.cell, rows[:_CLOSING_ROWS]))))
     for row in rows[-1:] if holds_words else rows[-_CLOSING_ROWS:]:
         word = first_column.cell(row)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.header import Request
 from prespec.engine.data.files.notation import file_notation
@@ -44,7 +42,5 @@ def typed_table(
 def with_notation(columns: Mapping[str, Column], settings: FileSettings) -> dict[str, Column]:
     """Settle how numbers that are stored as text are written."""
     texts = {name: column for name, column in columns.items() if column.text is not None}
-    if not texts:
-        return dict(columns)
-    notation = file_notation(settings, pa.concat_arrays([column.text[:_SAMPLE_ROWS] for column in texts.values()]))
+    notation = file_notation(settings, (column.text[:_SAMPLE_ROWS] for column in texts.values()))
     return {**columns, **{name: replace(column, notation=notation) for name, column in texts.items()}}

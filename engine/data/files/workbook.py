@@ -7,6 +7,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
+from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.conversion import mixed_column
 from prespec.engine.data.files.header import HEADER_ROWS, Request, choose_table, title_note
 from prespec.engine.data.files.table import Places, Table, blank_rows
@@ -50,12 +51,10 @@ def _read_sheet(
         if top > start and (hit := [name for name, position in positions.items() if left <= position <= right]):
             message = f"Column '{hit[0]}' of {request.file} has merged cells in rows {top + 1} to {bottom + 1}."
             raise Refusal(Problem(message, "Unmerge them, and write the value in every cell.", ("path",)))
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)[
-        start + 1 :
-    ]
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)[start + 1 :]
     first = sheet.start[1] if sheet.start else 0
-    loaded = {at: mixed_column([_cell(row[at]) for row in rows]) for at in {first, *positions.values()}}
-    empty = blank_rows(list(loaded.values()), len(rows))
+    loaded = {at: _column([row[at] for row in rows]) for at in {first, *positions.values()}}
+    empty = blank_rows(loaded.values(), len(rows))
     for row in empty.nonzero()[0]:
         empty[row] = all(cell is None or not str(cell).strip() for cell in rows[row])
     columns = with_notation({name: loaded[position] for name, position in positions.items()}, settings)
@@ -64,5 +63,6 @@ def _read_sheet(
     return Table(columns, places, title_note(start, head, f"row {start + 1}")).without(empty)
 
 
-def _cell(cell: Any) -> Any:
-    return cell.value if type(cell) is CellError else cell
+def _column(cells: list[Any]) -> Column:
+    """An error such as #DIV/0! is text."""
+    return mixed_column([cell.value if type(cell) is CellError else cell for cell in cells])
