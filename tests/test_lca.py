@@ -8,7 +8,9 @@ from scipy.special import logsumexp
 from support import column_of, entry_of, failure_of, refusal_of
 
 import prespec
+from prespec.plugins.lca.items import distinct_patterns
 from prespec.plugins.lca.profiles import smoothed
+from prespec.plugins.lca.search import finish, rising, search
 
 
 def plan(first=2, to=3, sections=(), **options):
@@ -41,6 +43,16 @@ def plain_em(missed, classes, starts):
         density = np.exp(joint).sum(axis=2, keepdims=True)
         weights = np.exp(joint) / density * counts[:, None]
     return (np.log(density[:, :, 0]) @ counts).max()
+
+
+def test_a_solution_that_is_worse_than_one_with_fewer_classes_is_grown_again():
+    missed = three_classes()[0].isna().to_numpy()
+    patterns = distinct_patterns([np.flatnonzero(column) for column in missed.T], np.ones(len(missed)))[0]
+    one, two = search(patterns, 1, np.random.default_rng(0))
+    stuck = finish(patterns, one.mixture.take([0, 0, 0]))
+    assert stuck.loglik == pytest.approx(one.loglik)
+    mended = rising(patterns, [two, stuck], np.random.default_rng(0))[1]
+    assert mended.loglik == pytest.approx(plain_em(1.0 * missed, 3, 5), abs=0.01)
 
 
 @pytest.fixture(scope="module")

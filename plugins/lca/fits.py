@@ -12,7 +12,7 @@ from prespec.plugins.lca.items import Items
 from prespec.plugins.lca.mixture import Patterns, Solution, climb, memberships
 from prespec.plugins.lca.moves import merge
 from prespec.plugins.lca.options import LcaOptions
-from prespec.plugins.lca.search import Ladder, best, finish, refine, search
+from prespec.plugins.lca.search import Ladder, best, finish, refine, rising, search
 
 SAME_LOGLIK = 0.1
 
@@ -85,12 +85,13 @@ def fit_classes(task: Task[LcaOptions], items: Items) -> Fits:
     units = range(1 if task.quick else options.searches)
     ladders = list(task.map(_search, (patterns, options.classes.to, task.streams), units, "searching"))
     ladder = refine(patterns, [best(rung) for rung in zip(*ladders, strict=True)], task.rng(1))
-    wanted = ladder[options.classes.first - 1 : options.classes.to]
-    each = [describe(items, solution) for solution in task.map(finish, patterns, wanted, "converging")]
+    wanted = [solution.mixture for solution in ladder[options.classes.first - 1 : options.classes.to]]
+    finished = rising(patterns, task.map(finish, patterns, wanted, "converging"), task.rng(2))
+    each = [describe(items, solution) for solution in finished]
     chosen = min((fit for fit in each if fit.meets(options.min_share)), key=lambda fit: fit.bic, default=None)
     found_by = 0
     if chosen:
-        reached = [finish(patterns, own[chosen.classes - 1]).loglik for own in ladders]
+        reached = [finish(patterns, own[chosen.classes - 1].mixture).loglik for own in ladders]
         found_by = sum(loglik > chosen.loglik - SAME_LOGLIK for loglik in reached)
     return Fits(each, chosen, min(each, key=lambda fit: fit.bic), describe(items, ladder[0]), len(ladders), found_by)
 

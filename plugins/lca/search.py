@@ -44,9 +44,19 @@ def refine(patterns: Patterns, ladder: Ladder, rng: np.random.Generator) -> Ladd
     return _descend(patterns, ladder)
 
 
-def finish(patterns: Patterns, solution: Solution) -> Solution:
+def finish(patterns: Patterns, mixture: Mixture) -> Solution:
     """Take a solution from the search's loose tolerance to convergence."""
-    return climb(patterns, solution.mixture, FINAL_GAIN_PER_PERSON * patterns.weights.sum(), FINAL_CYCLES)
+    return climb(patterns, mixture, FINAL_GAIN_PER_PERSON * patterns.weights.sum(), FINAL_CYCLES)
+
+
+def rising(patterns: Patterns, solutions: Iterable[Solution], rng: np.random.Generator) -> Ladder:
+    """Finished solutions, with any that fits worse than the one before it grown again from that one."""
+    ladder: Ladder = []
+    for solution in solutions:
+        if ladder and solution.loglik < ladder[-1].loglik:
+            solution = best([solution, finish(patterns, split(patterns, ladder[-1].mixture, rng))])
+        ladder.append(solution)
+    return ladder
 
 
 def best(solutions: Iterable[Solution]) -> Solution:
