@@ -31,6 +31,11 @@ class Panel:
     weights: Floats
 
     @cached_property
+    def signs(self) -> Floats:
+        """A column: 1 where the outcome is 1, and -1 where it is 0."""
+        return 2 * self.outcome[:, None] - 1
+
+    @cached_property
     def by_person(self) -> sparse.csr_array:
         """Multiplying by this sums each person's rows."""
         rows = len(self.person)
@@ -63,8 +68,8 @@ def fit_random_intercept(panel: Panel, x: Floats, start: Floats) -> MixedFit:
     free = len(start) - int(start[-1] == 0)
     for _ in range(MAX_ITERATIONS):
         grid = _adapt(panel, x, parameters, modes)
-        loglik, posterior, linear = _integrate(panel, x, parameters, grid)
-        scores, information = _derivatives(panel, x, grid, posterior, linear)
+        loglik, posterior, chances = _integrate(panel, x, parameters, grid)
+        scores, information = _derivatives(panel, x, grid, posterior, chances)
         scores, information = scores[:, :free], information[:free, :free]
         gradient = panel.weights @ scores
         scales = np.sqrt(np.abs(information.diagonal()) + 1e-300)
@@ -103,26 +108,26 @@ def _adapt(panel: Panel, x: Floats, parameters: Floats, modes: Floats) -> _Grid:
 
 
 def _integrate(panel: Panel, x: Floats, parameters: Floats, grid: _Grid) -> tuple[float, Floats, Floats]:
-    """The log likelihood, each person's posterior over the nodes, and each row's linear predictor at them."""
-    linear = (x @ parameters[:-1])[:, None] + parameters[-1] * grid.nodes[panel.person]
-    against = linear * (1 - 2 * panel.outcome)[:, None]
-    joint = grid.log_weights - panel.by_person @ (np.maximum(against, 0) + np.log(1 + np.exp(-np.abs(against))))
+    """The log likelihood, each person's posterior over the nodes, and the chance of each row's outcome at them."""
+    linear = (parameters[-1] * grid.nodes)[panel.person] + (x @ parameters[:-1])[:, None]
+    chances = 1 / (1 + np.exp(np.minimum(linear * -panel.signs, 700)))
+    joint = grid.log_weights + panel.by_person @ np.log(chances)
     peak = joint.max(axis=1, keepdims=True)
     posterior = np.exp(joint - peak)
     total = posterior.sum(axis=1, keepdims=True)
-    return float(panel.weights @ (peak + np.log(total))[:, 0]), posterior / total, linear
+    return float(panel.weights @ (peak + np.log(total))[:, 0]), posterior / total, chances
 
 
-def _derivatives(panel: Panel, x: Floats, grid: _Grid, posterior: Floats, linear: Floats) -> tuple[Floats, Floats]:
+def _derivatives(panel: Panel, x: Floats, grid: _Grid, posterior: Floats, chances: Floats) -> tuple[Floats, Floats]:
     """Each person's score, and minus the Hessian. The first column of x is 1; the column that goes with sd is u."""
-    fitted = mean_of(linear, "logit")
-    residuals, weighted = panel.outcome[:, None] - fitted, posterior * panel.weights[:, None]
+    others = 1 - chances
+    residuals, weighted = panel.signs * others, posterior * panel.weights[:, None]
     for_slopes = [panel.by_person @ (column[:, None] * residuals) for column in x.T]
     at_nodes = np.array([*for_slopes, for_slopes[0] * grid.nodes])
     scores = np.einsum("kiq,iq->ik", at_nodes, posterior)
     flat = at_nodes.reshape(len(at_nodes), -1)
     score_variance = (flat * weighted.ravel()) @ flat.T - (scores.T * panel.weights) @ scores
-    u, curvature = grid.nodes[panel.person], fitted * (1 - fitted) * weighted[panel.person]
+    u, curvature = grid.nodes[panel.person], chances * others * weighted[panel.person]
     mixed = x.T @ np.einsum("iq,iq->i", curvature, u)[:, None]
     mean_hessian = np.block([[(x.T * curvature.sum(axis=1)) @ x, mixed], [mixed.T, np.vdot(curvature * u, u)]])
     return scores, mean_hessian - score_variance
