@@ -11,7 +11,7 @@ from prespec.spec_schema.design import DesignSpec
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
 
-def read_weights(records: Records, column: str, key: str) -> Floats:
+def _read_weights(records: Records, column: str, key: str) -> Floats:
     weights = records.numbers(column)
     hint = "Give every row a weight; 0 leaves a row out."
     records.refuse(np.isnan(weights), f"The weight '{column}' is missing", hint, ("design", key))
@@ -19,7 +19,24 @@ def read_weights(records: Records, column: str, key: str) -> Floats:
     return weights
 
 
-def build_design(spec: DesignSpec | None, records: Records) -> Design:
+def with_weight(spec: DesignSpec | None, records: Records) -> tuple[Records, Floats | None]:
+    """The rows whose weight is above 0, and those weights."""
+    if not (spec and spec.weights):
+        return records, None
+    weights = _read_weights(records, spec.weights, "weights")
+    if (counted := weights > 0).all():
+        return records, weights
+    if not counted.any():
+        raise Refusal(Problem(f"Every weight in '{spec.weights}' is 0.", at=("design", "weights")))
+    for column in spec.replicates.columns if spec.replicates else ():
+        fault = f"The replicate weight '{column}' is above 0 where the full weight is 0,"
+        hint = "Check that the replicates belong to this weight."
+        records.refuse(~counted & (records.numbers(column) > 0), fault, hint, ("design", "replicates"))
+    return records.keep(np.flatnonzero(counted)), weights[counted]
+
+
+def build_design(spec: DesignSpec | None, records: Records, weights: Floats | None = None) -> Design:
+    """Give the `weights` if they have been read already."""
     if spec is None:
         return Design.independent(records.count)
     strata = np.zeros(records.count, dtype=np.intp)
@@ -29,10 +46,11 @@ def build_design(spec: DesignSpec | None, records: Records) -> Design:
         labels = tuple(texts)
     replicates = None
     if spec.replicates:
-        columns = np.array([read_weights(records, column, "replicates") for column in spec.replicates.columns])
+        columns = np.array([_read_weights(records, column, "replicates") for column in spec.replicates.columns])
         replicates = ReplicateWeights(columns, spec.replicates.multiplier, spec.replicates.df)
     stages, chances = _stages(spec, records, strata, labels)
-    weights = read_weights(records, spec.weights, "weights") if spec.weights else 1 / chances
+    if weights is None:
+        weights = _read_weights(records, spec.weights, "weights") if spec.weights else 1 / chances
     return Design(weights, stages, spec.lonely_psu, replicates, stratum_labels=labels)
 
 
@@ -44,7 +62,7 @@ def _stages(
     A later stage adds variance only if the stage above has a finite-population correction.
     """
     stages: list[Stage] = []
-    above, chances = np.ones(strata.max() + 1), np.ones(records.count)
+    above, chances = np.ones(strata.max() + 1), np.broadcast_to(1.0, records.count)
     for depth, column in enumerate(spec.cluster[: len(spec.fpc) + 1] or [None]):
         unit, stratum = None, strata
         if column:
@@ -54,7 +72,7 @@ def _stages(
         fraction = np.zeros(len(above))
         if depth < len(spec.fpc):
             fraction = _sampling_fractions(records, spec.fpc[depth], strata, np.bincount(stratum))
-            chances *= fraction[strata]
+            chances = chances * fraction[strata]
         stages.append(Stage(unit, stratum, above * (1 - fraction)))
         if spec.lonely_psu == "fail" and stages[-1].lonely.any():
             raise Refusal(_lonely_problem(spec, records, stages[-1], strata, labels if depth == 0 else None))

@@ -12,7 +12,7 @@ from prespec.engine.data.columns import Columns, observed, reason_key
 from prespec.engine.data.files import Table, decode
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.records import Records
-from prespec.engine.data.sampling import build_design, read_weights
+from prespec.engine.data.sampling import build_design, with_weight
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.design import Design
 from prespec.spec_schema.dependencies import working_order
@@ -63,7 +63,7 @@ def wanted_columns(plan: Plan) -> tuple[str, ...]:
 
 def build_study(plan: Plan, table: Table) -> Study:
     """The study, or a `Refusal` with the problems of every column. A supplied variable starts out all missing."""
-    records = _records(plan, table)
+    records, weights = with_weight(plan.design, _sorted_by_id(table, plan.data.id))
     problems: list[Problem] = []
 
     def attempt(step: Callable[[], T]) -> T | None:
@@ -73,7 +73,7 @@ def build_study(plan: Plan, table: Table) -> Study:
             problems.extend(refusal.problems)
             return None
 
-    design = attempt(partial(build_design, plan.design, records))
+    design = attempt(partial(build_design, plan.design, records, weights))
     columns: dict[str, Any] = {}
     reasons: dict[str, list[str]] = {}
     skipped: dict[str, Mask] = {}
@@ -106,29 +106,22 @@ def read_only(values: Floats) -> Floats:
     return view
 
 
-def _records(plan: Plan, table: Table) -> Records:
+def _sorted_by_id(table: Table, id_column: str | None) -> Records:
     records = Records(table)
     if table.rows == 0:
         raise Refusal(Problem("The data hold no rows.", at=("data",)))
-    if plan.data.id:
-        codes, labels = records.identifiers(plan.data.id, ("data", "id"))
-        if len(labels) < len(codes):
-            repeated = int(np.bincount(codes).argmax())
-            hint = "An id names one row. Remove 'id' if a person has several rows."
-            records.refuse(codes == repeated, f"The id '{labels[repeated]}' is repeated", hint, ("data", "id"))
-        if (codes[1:] < codes[:-1]).any():
-            records = records.keep(np.argsort(codes))
-    if plan.design and plan.design.weights:
-        counted = read_weights(records, plan.design.weights, "weights") > 0
-        if not counted.any():
-            raise Refusal(Problem(f"Every weight in '{plan.design.weights}' is 0.", at=("design", "weights")))
-        if not counted.all():
-            for column in plan.design.replicates.columns if plan.design.replicates else ():
-                fault = f"The replicate weight '{column}' is above 0 where the full weight is 0,"
-                hint = "Check that the replicates belong to this weight."
-                records.refuse(~counted & (records.numbers(column) > 0), fault, hint, ("design", "replicates"))
-            records = records.keep(np.flatnonzero(counted))
-    return records
+    if id_column is None:
+        return records
+    codes, labels = records.identifiers(id_column, ("data", "id"))
+    if len(labels) < len(codes):
+        repeated = int(np.bincount(codes).argmax())
+        hint = "An id names one row. Remove 'id' if a person has several rows."
+        records.refuse(codes == repeated, f"The id '{labels[repeated]}' is repeated", hint, ("data", "id"))
+    if (codes[1:] > codes[:-1]).all():
+        return records
+    order = np.empty_like(codes)
+    order[codes] = np.arange(len(codes))
+    return records.keep(order)
 
 
 def apply_rule(
