@@ -8,6 +8,7 @@ import inspect
 import json
 import math
 import os
+import resource
 import runpy
 import subprocess
 import sys
@@ -166,16 +167,22 @@ def _quickest(runs: list[Timing]) -> Timing:
     return min(runs, key=lambda run: run.cpu)
 
 
+def _processor_time() -> float:
+    """Of this process and the children that have ended."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def _measure(file: str, name: str, arguments: list[Any], repeats: int, distribution: str) -> dict[str, Any]:
     from importlib.metadata import version
 
     work = runpy.run_path(file)[name](*arguments)
 
     def timed(calls: int) -> dict[str, Any]:
-        cpu, wall = time.process_time(), time.perf_counter()
+        cpu, wall = _processor_time(), time.perf_counter()
         for _ in range(calls):
             value = work()
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+        cpu, wall = _processor_time() - cpu, time.perf_counter() - wall
         return {"cpu": cpu / calls, "wall": wall / calls, "value": value}
 
     runs = [timed(1) for _ in range(repeats)]
