@@ -62,7 +62,7 @@ def draft_plan(source: DataSource, folder: Path, catalog: Path | None = None) ->
     return Draft("\n".join(lines) + "\n", (summary, design_remark, *remarks))
 
 
-def _variables(table: Table, used_elsewhere: Container[str]) -> tuple[list[str], dict[str, Entry]]:
+def _variables(table: Table, used_elsewhere: Container[str | None]) -> tuple[list[str], dict[str, Entry]]:
     """The section's lines, and the variables that it declares."""
     entries: dict[str, Entry] = {}
     lines, size = [], 0
@@ -155,11 +155,15 @@ def _yaml(value: Any) -> str:
         return "{" + ", ".join(f"{_yaml(code)}: {_yaml(name)}" for code, name in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
-    if re.fullmatch(r"[-./]*\w(?:[\w ./()+-]*[\w.)+])?", value):
-        return str(value)
-    if value.isprintable():
-        return "'" + value.replace("'", "''") + "'"
-    return '"' + value.encode("unicode_escape").decode().replace('"', r"\"") + '"'
+    return _scalar(value)
+
+
+def _scalar(text: str) -> str:
+    if re.fullmatch(r"[-./]*\w(?:[\w ./()+-]*[\w.)+])?", text):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return '"' + text.encode("unicode_escape").decode().replace('"', r"\"") + '"'
 
 
 def _comment(text: str, depth: int = 0) -> list[str]:

@@ -41,8 +41,11 @@ def strings(texts: Sequence[str]) -> Arrow:
     joined = "".join(texts)
     sizes = map(len, texts if joined.isascii() else (text.encode(errors="replace") for text in texts))
     offsets = np.fromiter(accumulate(sizes, initial=0), np.int32, len(texts) + 1)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+    return _string_array(offsets, joined.encode(errors="replace"))
+
+
+def _string_array(offsets: NDArray[np.int32], data: Any, present: Arrow = None) -> Arrow:
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [present, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def string_buffers(text: Arrow) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
@@ -60,8 +63,12 @@ def has_text(text: Arrow) -> Mask:
 
 def null_unless(text: Arrow, keep: Mask) -> Arrow:
     """The same strings, not copied, with a null wherever `keep` is false."""
+    return _string_array(*string_buffers(text), _bits(keep))
+
+
+def commas_to_points(text: Arrow) -> Arrow:
     offsets, data = string_buffers(text)
-    return pa.Array.from_buffers(pa.string(), len(text), [_bits(keep), pa.py_buffer(offsets), pa.py_buffer(data)])
+    return _string_array(offsets, data + (data == ord(",")) * np.uint8(ord(".") - ord(",")))
 
 
 def in_one_piece(array: Arrow) -> Arrow:

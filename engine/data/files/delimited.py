@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 from prespec.engine.data.files.arrays import Arrow, Indices, strings, without_nulls
 from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.header import HEADER_ROWS, Request, title_note
-from prespec.engine.data.files.lines import Layout, account_for_lines
+from prespec.engine.data.files.lines import Layout, account_for_lines, empty_lines
 from prespec.engine.data.files.notation import file_notation
 from prespec.engine.data.files.table import Places, Table, blank_rows
 from prespec.engine.data.files.text_file import LINE_BYTES, TextFile, survey
@@ -94,8 +94,8 @@ def _samples(layout: Layout, head: list[str]) -> Iterator[Arrow]:
 def _lines_of_rows(layout: Layout, blank: Mask, skipped_any: bool) -> tuple[range | Indices, Mask]:
     """Where each parsed row stands, and whether it is wholly empty. `blank` speaks only of the parsed columns."""
     lines = range(layout.lines_before_data + 1, layout.file.line_count + 1)
-    if len(lines) == len(blank) and not skipped_any and not blank.any():
-        return lines, blank
+    if len(lines) == len(blank) and not skipped_any:
+        return lines, empty_lines(layout, blank) if blank.any() else blank
     found, empty = account_for_lines(layout)
     if len(found) != len(blank):
         raise ValueError("its quotation marks leave open where rows end")

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -33,13 +33,26 @@ def account_for_lines(layout: Layout) -> tuple[Indices, Mask]:
     """The line of each row and whether it is wholly empty. Refuses a line that is neither a row nor empty."""
     lines, empty, width = [], [], len(layout.header)
     for line, record in _numbered_records(layout):
-        is_empty = not any(map(str.strip, record))
+        is_empty = _is_empty(record)
         if len(record) == width:
             lines.append(line)
             empty.append(is_empty)
         elif not is_empty:
             raise _ragged_refusal(layout, line, record)
     return np.array(lines, np.int64), np.array(empty, bool)
+
+
+def empty_lines(layout: Layout, candidates: Mask) -> Mask:
+    """Which of the candidates are wholly empty, in a file that has one row to a line."""
+    empty = candidates.copy()
+    with layout.file.text() as text:
+        lines = compress(islice(text, layout.lines_before_data, None), candidates.tolist())
+        empty[candidates] = [_is_empty(record) for record in layout.records(lines)]
+    return empty
+
+
+def _is_empty(record: Sequence[str]) -> bool:
+    return not any(map(str.strip, record))
 
 
 def _ragged_refusal(layout: Layout, line: int, record: Sequence[str]) -> Refusal:

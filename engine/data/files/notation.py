@@ -10,7 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prespec.engine.data.files.arrays import Arrow, has_text, null_unless, string_buffers, strings, to_numpy
+from prespec.engine.data.files.arrays import (
+    Arrow,
+    commas_to_points,
+    has_text,
+    null_unless,
+    string_buffers,
+    strings,
+    to_numpy,
+)
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.spec_schema.data_source import FileSettings
 
@@ -136,7 +144,7 @@ def _without(text: Arrow, marks: str) -> Arrow:
 
 
 def _with_point(text: Arrow, decimal: str | None) -> Arrow:
-    return pc.replace_substring(text, ",", ".") if decimal == "," else text
+    return commas_to_points(text) if decimal == "," else text
 
 
 def _cast(text: Arrow, is_number: Mask) -> Floats:

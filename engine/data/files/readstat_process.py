@@ -52,8 +52,11 @@ def _restore_special_missing(path: Path, widths: dict[str, int], cells: dict[str
 
 def serve() -> None:
     """Whatever stops the reader is answered in words."""
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        request = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         try:
             pickle.dump(answer(*request), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
         except Exception as error:
