@@ -1,8 +1,9 @@
 """What a worker is sent, and the private copy of the samplers on which it imputes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +12,6 @@ from prespec.engine.data.columns import Columns
 from prespec.engine.imputation.analysis import Analysis
 from prespec.engine.imputation.posing import Group
 from prespec.engine.stats.arrays import Floats, Mask
-from prespec.engine.stats.imputation.direct_fit import DirectFit
 from prespec.engine.stats.imputation.sampler import Sampler
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.streams import Streams
@@ -68,7 +68,6 @@ class Workspace:
     def __init__(self, job: Job, samplers: Sequence[Sampler] | None = None) -> None:
         self.job, self.samplers = job, samplers or [sampler.fork() for sampler in job.samplers]
         self._unit_shifts = [[_unit_shift(group, shift) for shift in job.shifts] for group in job.groups]
-        self._direct: DirectFit | None = None
         self._start = job.start
 
     def impute(self, rng: Generator, sweeps: int, deltas: Sequence[float], *, trace: bool = False) -> Floats:
@@ -82,7 +81,8 @@ class Workspace:
                 if unit is not None:
                     shifts[shift.variable] = shifts.get(shift.variable, 0.0) + delta * unit
             traced = sampler.chain(rng, sweeps, shifts, trace=trace)
-            sums[:, [job.targets.index(target.name) for target in sampler.problem.targets]] += traced
+            if trace:
+                sums[:, [job.targets.index(target.name) for target in sampler.problem.targets]] += traced
         return sums
 
     def completed(self) -> Columns:
@@ -95,13 +95,16 @@ class Workspace:
 
     def coefficients(self) -> Inference:
         """The analysis of the latest imputations, without standardised results, by the quickest way."""
+        return (self._direct and self._direct()) or self.analyse(self.completed(), margins=False)
+
+    @cached_property
+    def _direct(self) -> Callable[[], Inference | None] | None:
         job = self.job
-        if job.direct and job.start is not None:
-            logit = job.analysis.model.family.link == "logit"
-            self._direct = self._direct or DirectFit(self.samplers[0].table, *job.direct, logit, job.start)
-            if inference := self._direct():
-                return inference
-        return self.analyse(self.completed(), margins=False)
+        if not (job.direct and job.start is not None and (table := self.samplers[0].table).compiled):
+            return None
+        from prespec.engine.stats.imputation.compiled.direct_fit import DirectFit
+
+        return DirectFit(table, *job.direct, job.analysis.model.family.link == "logit", job.start)
 
     def analyse(self, completed: Columns, *, margins: bool = True) -> Inference:
         """Each fit starts from the one before."""

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from prespec.engine.data.columns import Overlay, Rows
 from prespec.engine.stats.arrays import Codes, Floats
-from prespec.engine.stats.imputation.counts import LogLinear
+from prespec.engine.stats.imputation.counts import LogLinear, NegativeBinomial
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.framing import regression_frame, target_frame
 from prespec.engine.stats.imputation.imputer import Conditional
@@ -23,7 +23,7 @@ from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Targe
 from prespec.engine.stats.imputation.regression import linear_posterior, logistic_posterior
 from prespec.engine.stats.imputation.table import Table
 from prespec.engine.stats.imputation.visits import Visit
-from prespec.engine.stats.links import cumulant_of, mean_of
+from prespec.engine.stats.links import Link, cumulant_of, mean_of
 
 CANDIDATES = 20
 _ROWS_AT_ONCE = 2_000
@@ -41,19 +41,9 @@ class CompatibleVisit(Visit):
         self._log_linear = LogLinear(self.outcome)
         start = {"identity": linear_posterior, "logit": logistic_posterior}.get(self.link)
         self.posterior = start(self.outcome) if start else self._log_linear.posterior()
-        position = {line: index for index, line in enumerate(self.outcome.lines)}
-        self._moving = [
-            (
-                block,
-                [
-                    (column, line, position[line])
-                    for column, line in enumerate(table.block_lines[block])
-                    if line in position
-                ],
-            )
-            for block in self.followers
-            if block in outcome.predictors
-        ]
+        self._position = {line: index for index, line in enumerate(self.outcome.lines.tolist())}
+        self._moving_blocks = [block for block in self.followers if block in outcome.predictors]
+        self._is_still = ~np.isin(self.outcome.lines, table.lines_of(self._moving_blocks)[1:])
         self._unshifted: Floats | None = None
 
     @property
@@ -68,9 +58,7 @@ class CompatibleVisit(Visit):
             self.write(self._unshifted)
         conditional, model = self.fitter.conditional(rng, None), self._draw_outcome_model(rng)
         candidates, log_weights = self._candidates(conditional, rng)
-        still = model.parameters.copy()
-        still[[index for _, columns in self._moving for _, _, index in columns]] = 0
-        base = self.outcome.linear_predictor(still, model.effects)
+        base = self.outcome.linear_predictor(model.parameters * self._is_still, model.effects)
         for start in range(0, len(self.rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[part], model)
@@ -78,12 +66,20 @@ class CompatibleVisit(Visit):
         answers = candidates[draw_positions(shares, rng), np.arange(len(self.rows))]
         if shift is not None:
             self._unshifted = answers
-            if isinstance(conditional, Enumerable):
-                moved = draw_positions(shifted(shares, shift), rng).astype(float)
-            else:
-                moved = np.clip(answers + shift, *self.target.bounds)
+            moved = self._moved(answers, conditional, candidates, shares, shift, rng).clip(*self.target.bounds)
             answers = np.where(self.settled(self.rows, moved)[1], moved, answers)
         self.write(answers)
+
+    def _moved(
+        self, answers: Floats, own: Conditional, candidates: Floats, shares: Floats, shift: Floats, rng: Generator
+    ) -> Floats:
+        """The delta acts on the scale of the variable's own imputer."""
+        if isinstance(own, Enumerable):
+            return draw_positions(shifted(shares, shift), rng).astype(float)
+        if isinstance(own, NegativeBinomial):
+            return own.scaled(answers, (candidates * shares).sum(axis=0), shift, rng)
+        moved = answers + shift
+        return np.floor(moved + rng.random(len(moved))) if self.target.whole_numbers else moved
 
     def _draw_outcome_model(self, rng: Generator) -> Draw:
         self.posterior.refit()
@@ -105,17 +101,20 @@ class CompatibleVisit(Visit):
         rows: Codes = np.tile(self.rows[part], len(candidates))
         values, possible = self.settled(rows, candidates.ravel())
         view, eta = Overlay(Rows(self.table, rows), values), np.tile(base, len(candidates))
-        for block, columns in self._moving:
-            computed = self.table.blocks[block].compute(view)
-            for column, line, index in columns:
-                eta += model.parameters[index] * self.table.standardised(line, computed[:, column])
+        for block in self._moving_blocks:
+            for line, column in zip(
+                self.table.block_lines[block], self.table.blocks[block].compute(view).T, strict=True
+            ):
+                if line in self._position:
+                    eta += model.parameters[self._position[line]] * self.table.standardised(line, column)
         eta = eta.reshape(candidates.shape)
         y = self.table.matrix[self.outcome.response][self.rows[part]]
         with np.errstate(invalid="ignore"):
-            fit = (
-                -((y - eta) ** 2) / 2
-                if self.link == "identity"
-                else y * eta - cumulant_of(eta, mean_of(eta, self.link), self.link)
-            )
+            fit = _log_density(y, eta, self.link)
         fit = np.where(self.informed[part], fit / max(model.sigma**2, 1e-100), 0.0)
         return np.where(np.isfinite(eta) & np.broadcast_to(possible, rows.shape).reshape(eta.shape), fit, -np.inf)
+
+
+def _log_density(y: Floats, eta: Floats, link: Link) -> Floats:
+    """Up to terms without eta, at unit dispersion."""
+    return -((y - eta) ** 2) / 2 if link == "identity" else y * eta - cumulant_of(eta, mean_of(eta, link), link)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import betaincc
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
@@ -18,6 +19,7 @@ from prespec.engine.stats.imputation.table import Selection
 LARGEST_LOG_MEAN = 25.0
 _LEAST_SPREAD = 1e-7
 _SPREAD_ROUNDS = 4
+_COUNTED = 150
 
 
 class LogLinear:
@@ -40,6 +42,10 @@ class LogLinear:
         weights = 1 / (1 + self.spread * means)
         return np.array([weights @ (self.frame.y - means)]), np.array([[weights @ means]])
 
+    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
+        means = self.means(parameters, effects)
+        return (means / (1 + self.spread * means) ** 2)[None]
+
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         frame, means = self.frame, self.means(parameters, effects)
         inflation = 1 + self.spread * means
@@ -61,15 +67,45 @@ class NegativeBinomial:
     bounds: tuple[float, float]
 
     def draw(self, rng: Generator, which: Selection) -> Floats:
-        from scipy.stats import nbinom
-
-        means, (low, high) = self.means[which], self.bounds
-        shape = 1 / self.spread, np.minimum(1 / (1 + self.spread * means), 1 - 1e-16)
-        below = nbinom.cdf(low - 1, *shape) if low > 0 else 0.0
-        above = nbinom.cdf(high, *shape) if high < np.inf else 1.0
+        means, size, (low, high) = self.means[which], 1 / self.spread, self.bounds
+        below = betaincc(low, size, means / (size + means)) if low > 0 else 0.0
+        above = betaincc(high + 1, size, means / (size + means)) if high < np.inf else 1.0
         shares = np.minimum(below + rng.random(len(means)) * (above - below), 1 - 1e-15)
-        values: Floats = np.where(above > 0, np.clip(nbinom.ppf(shares, *shape), low, high), high)
+        values: Floats = np.where(above > 0, _quantiles(shares, means, size).clip(low, high), high)
         return values
+
+    def scaled(self, counts: Floats, expected: Floats, shift: Floats, rng: Generator) -> Floats:
+        """Multiply the mean of counts that were drawn with these expectations by exp(shift).
+
+        Each event is kept with that probability, or more are added at the person's own rate, as far as the count tells
+        it. If the expectations are `means`, the result is again negative binomial, with the same spread.
+        """
+        from scipy.stats import binom
+
+        shares, ratio = rng.random(len(counts)) + 2.0**-54, np.exp(np.minimum(shift, LARGEST_LOG_MEAN))
+        own_weight = 1 - 1 / (1 + self.spread * self.means)
+        gain = np.maximum(ratio - 1, 0) * (own_weight * counts + (1 - own_weight) * expected)
+        added = _quantiles(shares, gain, 1 / self.spread + counts)
+        moved: Floats = binom.ppf(shares, counts, np.minimum(ratio, 1)) + added
+        return moved
+
+
+def _quantiles(shares: Floats, means: Floats, size: Floats | float) -> Floats:
+    """Of negative binomials. Small counts are reached by adding up probabilities, which is far quicker than scipy."""
+    values, pending, sizes = np.zeros(len(means)), np.arange(len(means)), np.broadcast_to(size, means.shape)
+    mass, remaining = np.exp(-sizes * np.log1p(means / sizes)), shares
+    for count in range(_COUNTED):
+        beyond = np.flatnonzero(remaining > mass)
+        if not len(beyond):
+            return values
+        pending, remaining, mass = pending[beyond], (remaining - mass)[beyond], mass[beyond]
+        mean, shape = means[pending], sizes[pending]
+        mass *= mean * (shape + count) / ((shape + mean) * (count + 1))
+        values[pending] = count + 1
+    from scipy.stats import nbinom
+
+    values[pending] = nbinom.ppf(shares[pending], shape, np.minimum(shape / (shape + mean), 1 - 1e-16))
+    return values
 
 
 class CountFitter:

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats, Mask
+from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation import kernels
 from prespec.engine.stats.imputation.kernels import NO_CLUSTERS, NO_VALUES
 from prespec.engine.stats.imputation.table import Table
@@ -24,15 +23,6 @@ class LeftOut:
     """Whether the recipients break that relation, so that nothing observed tells its effect on them."""
 
 
-@dataclass(frozen=True)
-class Changes:
-    """Which donors hold an imputed number or an imputed level in the regression, and the lines that follow levels."""
-
-    numbers: Mask
-    levels: Mask
-    level_lines: list[int]
-
-
 @dataclass
 class Frame:
     """A regression of one variable on some lines of the table. The table changes between visits."""
@@ -46,7 +36,11 @@ class Frame:
     """The rows that the model is fitted to."""
     recipients: Codes
     """The rows to impute."""
-    changes: Changes
+    steady_donors: Codes
+    changing_donors: Codes
+    """The donors without and with an imputed value in this regression."""
+    changing_cells: dict[int, Codes]
+    """For each line of the regression that holds such values, the donors in which it does."""
     levels: int = 0
     bounds: tuple[float, float] = (-np.inf, np.inf)
     whole_numbers: bool = False
@@ -58,13 +52,18 @@ class Frame:
     """Each table row's cluster, numbered from 0, if the model must allow for clusters."""
     events: Counter[str] = field(default_factory=Counter)
     """Things that happened while drawing, in words, with how often. They are reported."""
-
     left_out: list[LeftOut] = field(default_factory=list)
 
-    @cached_property
+    @property
     def static(self) -> bool:
         """Whether the donors' data never change, so that one fit serves every draw."""
-        return not (self.changes.numbers.any() or self.changes.levels.any())
+        return not len(self.changing_donors)
+
+    @property
+    def unchanging(self) -> tuple[object, ...]:
+        """The larger parts that copies may share."""
+        rows = self.donors, self.steady_donors, self.changing_donors, self.recipients
+        return *rows, self.changing_cells, self.clusters
 
     @property
     def name(self) -> str:
@@ -84,8 +83,11 @@ class Frame:
         """The standardised predictors in these rows: one line a predictor."""
         return kernels.gather(self.table.matrix, self.lines, rows)
 
-    def predict(self, coefficients: Floats, rows: Codes) -> Floats:
+    def predict(self, coefficients: Floats, effects: Floats | None, rows: Codes) -> Floats:
+        """The linear predictor in ascending rows."""
         predicted: Floats = self.table.kernels.predict(self.table.matrix, self.lines, rows, coefficients)
+        if effects is not None and self.clusters is not None:
+            predicted += effects[self.clusters[rows], 0]
         return predicted
 
     def moments(self, rows: Codes, coefficients: Floats, logit: bool, effects: Floats | None) -> Moments:
@@ -96,21 +98,11 @@ class Frame:
         )
         return moments
 
-    def offset(self, effects: Floats | None, shift: Floats | None) -> Floats | None:
-        """What the recipients' linear predictor gains from their clusters' effects and from the shift."""
-        if effects is None or self.clusters is None:
-            return shift
-        gained: Floats = effects[self.clusters[self.recipients], 0]
-        return gained if shift is None else gained + shift
-
     def linear_predictor(self, coefficients: Floats, effects: Floats | None, shift: Floats | None = None) -> Floats:
         """The recipients' linear predictor."""
-        predicted, offset = self.predict(coefficients, self.recipients), self.offset(effects, shift)
-        return predicted if offset is None else predicted + offset
+        predicted = self.predict(coefficients, effects, self.recipients)
+        return predicted if shift is None else predicted + shift
 
     def donors_predictor(self, coefficients: Floats, effects: Floats | None) -> Floats:
         """The donors' linear predictor."""
-        predicted = self.predict(coefficients, self.donors)
-        if effects is not None and self.clusters is not None:
-            predicted += effects[self.clusters[self.donors], 0]
-        return predicted
+        return self.predict(coefficients, effects, self.donors)

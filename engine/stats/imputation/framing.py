@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from prespec.engine.stats.arrays import Codes, Floats, Mask
-from prespec.engine.stats.imputation.frame import Changes, Frame, LeftOut
+from prespec.engine.stats.imputation.frame import Frame, LeftOut
 from prespec.engine.stats.imputation.problem import Problem, Target
 from prespec.engine.stats.imputation.quadratic import aliased_columns
 from prespec.engine.stats.imputation.table import Table
@@ -28,7 +29,10 @@ def regression_frame(
 ) -> Frame:
     lines, rows = table.lines_of(blocks), np.flatnonzero(donors)
     block_of = {line: block for block in blocks for line in table.block_lines[block]}
-    changes = _changes(problem, {line: table.follows[line] for line in (response, *block_of)}, rows)
+    cells = _changing_cells(problem, table, [response, *lines.tolist()], donors)
+    changes = np.zeros_like(donors)
+    for some in cells.values():
+        changes[some] = True
     clustered = problem.clusters is not None and np.bincount(problem.clusters[rows]).max() > 1
     frame = Frame(
         table,
@@ -36,7 +40,9 @@ def regression_frame(
         lines,
         rows,
         np.flatnonzero(recipients),
-        changes,
+        steady_donors=np.flatnonzero(donors & ~changes),
+        changing_donors=np.flatnonzero(changes),
+        changing_cells=cells,
         clusters=problem.clusters if clustered else None,
     )
     among_donors = _cross_products(frame, frame.donors)
@@ -47,14 +53,13 @@ def regression_frame(
     return frame
 
 
-def _changes(problem: Problem, follows: dict[int, frozenset[str]], donors: Codes) -> Changes:
-    """`follows` gives the variables that each line of the regression follows."""
-    read, rows = frozenset().union(*follows.values()), np.zeros((2, len(donors)), bool)
-    for target in problem.targets:
-        if target.name in read:
-            rows[int(target.levels > 0)] |= target.recipients[donors]
-    with_levels = {target.name for target in problem.targets if target.levels and target.recipients[donors].any()}
-    return Changes(rows[0], rows[1], [line for line, names in follows.items() if names & with_levels])
+def _changing_cells(problem: Problem, table: Table, lines: list[int], donors: Mask) -> dict[int, Codes]:
+    @cache
+    def rows_of(names: frozenset[str]) -> Codes:
+        imputed = [target.recipients for target in problem.targets if target.name in names]
+        return np.flatnonzero(np.any(imputed, axis=0) & donors)
+
+    return {line: rows for line in lines if len(rows := rows_of(table.follows[line]))}
 
 
 def _cross_products(frame: Frame, rows: Codes) -> Floats:

@@ -1,7 +1,6 @@
-"""The passes over rows, in numpy. `compiled` has the same passes for work long enough to repay loading numba."""
+"""The passes over rows, in numpy. `compiled.passes` has `predict` and `moments` too, and `compiled` says why."""
 
 import numpy as np
-from numpy.random import Generator
 from scipy.special import expit
 
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
@@ -17,15 +16,6 @@ def gather(matrix: Floats, lines: Codes, rows: Codes) -> Floats:
 
 def predict(matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats) -> Floats:
     return coefficients @ gather(matrix, lines, rows)
-
-
-def bernoulli(
-    matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats, offset: Floats, rng: Generator
-) -> Floats:
-    """Draws from a logistic regression. An empty offset is none."""
-    log_odds = predict(matrix, lines, rows, coefficients)
-    events: Floats = (rng.random(len(rows)) < expit(log_odds + offset if len(offset) else log_odds)).astype(float)
-    return events
 
 
 def weighted_moments(

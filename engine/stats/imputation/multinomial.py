@@ -9,8 +9,9 @@ from numpy.random import Generator
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, shifted, softmax
-from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.posterior import Parameters
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+from prespec.engine.stats.imputation.regression import density_slope, quickest_posterior
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
 from prespec.spec_schema.problems import AnalysisFailure
 
@@ -26,12 +27,12 @@ class MultinomialFitter:
         start = np.zeros((len(self.others), len(frame.lines)))
         if start.size > MOST_COEFFICIENTS:
             raise AnalysisFailure(
-                f"The multinomial model of '{frame.name}' has {start.size:,} coefficients; the limit "
-                f"is {MOST_COEFFICIENTS:,}. "
-                "Merge levels, use fewer predictors, or impute it by cart."
+                f"The multinomial model of '{frame.name}' has {start.size:,} coefficients; the limit is "
+                f"{MOST_COEFFICIENTS:,}. Merge levels, use fewer predictors, or impute it by cart."
             )
         start[:, 0] = np.log(counts[self.others] / counts.max())
-        self.posterior = Posterior(frame, self, Parameters(start.ravel(), predictors=len(start)))
+        levels = self.seen.values[np.append(self.others, counts.argmax())]
+        self.posterior = quickest_posterior(frame, self, Parameters(start.ravel(), predictors=len(start)), levels)
 
     def conditional(self, rng: Generator, shift: Floats | None) -> Levels:
         rows = self.frame.recipients
@@ -53,10 +54,17 @@ class MultinomialFitter:
             log_odds[self.others] += (effects @ _mixing(len(self.others)))[self.frame.clusters[rows]].T
         return softmax(log_odds)
 
-    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+    def _donors_shares(self, parameters: Floats, effects: Floats | None) -> Floats:
         rows = self.frame.donors
-        shares = self._probabilities(self.frame.x(rows), rows, parameters, effects)[self.others]
-        counts = np.bincount(self.seen.codes(rows))[self.others]
+        shares: Floats = self._probabilities(self.frame.x(rows), rows, parameters, effects)[self.others]
+        return shares
+
+    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
+        return density_slope(self._donors_shares(parameters, effects))
+
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        shares = self._donors_shares(parameters, effects)
+        counts = np.bincount(self.seen.codes(self.frame.donors))[self.others]
         return counts - shares.sum(axis=1), np.diag(shares.sum(axis=1)) - shares @ shares.T
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:

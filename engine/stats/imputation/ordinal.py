@@ -13,6 +13,7 @@ from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative, upward
 from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
+from prespec.engine.stats.imputation.regression import density_slope
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
 
 
@@ -39,10 +40,20 @@ class OrdinalFitter:
     def _cuts(self, parameters: Floats) -> Floats:
         return np.concatenate([[-np.inf, 0.0], np.exp(parameters[self.width :]).cumsum(), [np.inf]])
 
-    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+    def _donors_bounds(self, parameters: Floats, effects: Floats | None) -> Floats:
+        """Each donor's probability of lying below its level, and of not lying above it."""
         latent = self.frame.donors_predictor(parameters[: self.width], effects)
-        bounds = expit(self._cuts(parameters)[self.seen.codes(self.frame.donors) + np.array([[0], [1]])] - latent)
-        return np.array([bounds.sum() - len(latent)]), np.array([[(bounds * (1 - bounds)).sum()]])
+        cuts = self._cuts(parameters)[self.seen.codes(self.frame.donors) + np.array([[0], [1]])]
+        bounds: Floats = expit(cuts - latent)
+        return bounds
+
+    def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
+        bounds = self._donors_bounds(parameters, effects)
+        return np.array([bounds.sum() - bounds.shape[1]]), np.array([[(bounds * (1 - bounds)).sum()]])
+
+    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
+        slopes: Floats = -density_slope(self._donors_bounds(parameters, effects)).sum(axis=0, keepdims=True)
+        return slopes
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         score, information, *rest = self.sums.total(parameters, lambda rows: self._sums(rows, parameters, effects))

@@ -25,7 +25,7 @@ class OutcomeModel:
     link: Link
     predictors: tuple[int, ...]
     known: Mask
-    """The rows whose response was observed."""
+    """The rows whose response was observed, wholly or in part."""
     covariate_predictors: tuple[int, ...]
     """The covariate's own predictors, less those that hold the outcome."""
     covariate_rows: Mask

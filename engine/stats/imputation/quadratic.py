@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
 from prespec.engine.stats.arrays import Floats
 
-_ALIASED = 1e-10
+ALIASED = 1e-10
 """The share of a column's sum of squares, unexplained by earlier columns, below which it is aliased."""
 
 
@@ -86,7 +86,7 @@ class Quadratic:
             score = score + clusters.score_gain - scaled @ clusters.scores
             precision = precision - scaled @ clusters.cross
             gain = float(clusters.scores**2 @ share)
-        factor, pinned = _factorise(precision)
+        factor, pinned = factorise(precision)
         step = dpotrs(factor, score, lower=1)[0]
         return Solution(step, factor, gain + step.dot(score), pinned)
 
@@ -111,16 +111,21 @@ def clean_factor(gram: Floats) -> Floats | None:
     """The Cholesky factor in the lower triangle; None if a column is aliased."""
     factor, failed = dpotrf(gram, lower=1, clean=0)
     pivots = factor.diagonal()
-    return None if failed or np.count_nonzero(pivots * pivots <= _ALIASED * gram.diagonal()) else factor
+    return None if failed or np.count_nonzero(pivots * pivots <= ALIASED * gram.diagonal()) else factor
 
 
-def _factorise(precision: Floats) -> tuple[Floats, bool]:
+def factorise(precision: Floats) -> tuple[Floats, bool]:
     """The Cholesky factor, and whether an aliased parameter had to be pinned to its anchor."""
     if (factor := clean_factor(precision)) is not None:
         return factor, False
     pins = np.zeros(len(precision))
-    pins[aliased_columns(precision)] = (1 + precision.diagonal().max()) / _ALIASED**2
+    pins[aliased_columns(precision)] = (1 + precision.diagonal().max()) / ALIASED**2
     return dpotrf(precision + np.diag(pins), lower=1)[0], True
+
+
+def inverse_of_factor(factor: Floats) -> Floats:
+    inverse: Floats = np.tril(dtrtri(factor, lower=1)[0])
+    return inverse
 
 
 def aliased_columns(gram: Floats) -> list[int]:
@@ -130,7 +135,7 @@ def aliased_columns(gram: Floats) -> list[int]:
     factor, aliased = np.zeros(gram.shape), []
     for j in range(len(gram)):
         unexplained = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
-        if unexplained[0] > _ALIASED * gram[j, j]:
+        if unexplained[0] > ALIASED * gram[j, j]:
             factor[j:, j] = unexplained / np.sqrt(unexplained[0])
         else:
             aliased.append(j)

@@ -16,6 +16,7 @@ from prespec.engine.data.columns import Overlay
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.compatible import CompatibleVisit
 from prespec.engine.stats.imputation.framing import target_frame
+from prespec.engine.stats.imputation.newton import stages_of
 from prespec.engine.stats.imputation.problem import Problem, Target
 from prespec.engine.stats.imputation.table import Table
 from prespec.engine.stats.imputation.visits import Visit
@@ -35,6 +36,11 @@ class Sampler:
         self.table = Table(problem.columns, _first_fill(problem, rng), problem.blocks, compiled)
         self.visits = [self._visit(target) for target in problem.targets]
         self.openers = [self._opener(position) for position in range(len(problem.targets))]
+        self._compiled_chain = None
+        if compiled:
+            from prespec.engine.stats.imputation.compiled.chains import compile_visits
+
+            self._compiled_chain = compile_visits(self.openers, self.visits)
 
     def _direct(self, target: Target, predictors: tuple[int, ...]) -> Visit:
         return Visit(target, target_frame(self.problem, self.table, target, predictors, target.donors))
@@ -54,8 +60,9 @@ class Sampler:
     def fork(self) -> Self:
         """A copy that shares only what never changes."""
         frames = [frame for visit in (*self.openers, *self.visits) for frame in visit.frames]
-        rows = [part for frame in frames for part in (frame.donors, frame.recipients, frame.clusters, frame.changes)]
-        shared = [self.problem, self.problem.columns, self.table.blocks, *self.problem.targets, *rows]
+        rows = [part for frame in frames for part in frame.unchanging]
+        layout = [self.table.blocks, self.table.block_lines, self.table.names, self.table.follows]
+        shared = [self.problem, self.problem.columns, *self.problem.targets, *layout, *rows]
         twin = deepcopy(self, {id(part): part for part in shared})
         for visit in (*twin.openers, *twin.visits):
             for frame in visit.frames:
@@ -67,11 +74,15 @@ class Sampler:
         each sweep."""
         sweeps *= self.problem.needs_sweeps
         sums = np.zeros((sweeps + 1, len(self.visits), 2))
+        if self._compiled_chain and self._compiled_chain(rng, shifts, stages_of(sweeps), sums[: len(sums) * trace]):
+            return sums
         for visit in self.visits:
             visit.begin()
-        for sweep in range(sweeps + 1):
+        for sweep, stage in enumerate(stages_of(sweeps).tolist()):
+            self.table.stage = stage
             for position, visit in enumerate(self.visits if sweep else self.openers):
-                visit(rng, shifts.get(visit.target.name))
+                keeps_unshifted = visit.target.outcome and not sweep  # a compatible chain must start so
+                visit(rng, None if keeps_unshifted else shifts.get(visit.target.name))
                 if trace:
                     answers = visit.answers
                     sums[sweep, position] = answers.sum(), answers @ answers

@@ -1,7 +1,7 @@
 """The sampler's working data: every variable that changes and every predictor column, in one matrix."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from itertools import accumulate, pairwise
@@ -12,6 +12,7 @@ import numpy as np
 from prespec.engine.data.columns import Columns, Overlay, Rows, row_count
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation import kernels
+from prespec.engine.stats.imputation.newton import LAST
 from prespec.spec_schema.problems import AnalysisFailure
 
 Selection = Codes | slice
@@ -44,27 +45,6 @@ class Plain:
         return columns[self.name][:, None]
 
 
-@dataclass
-class Journal:
-    """The cells overwritten since a regression last looked: a line of the table, its rows, and their old values."""
-
-    capacity: int
-    entries: list[tuple[int, Codes, Floats]] = field(default_factory=list)
-    cells: int = 0
-
-    @property
-    def overflowed(self) -> bool:
-        return self.cells > self.capacity
-
-    def record(self, line: int, rows: Codes, old: Floats) -> None:
-        self.cells += len(rows)
-        if self.cells <= self.capacity:
-            self.entries.append((line, rows, old))
-
-    def clear(self) -> None:
-        self.entries, self.cells = [], 0
-
-
 class Table(Mapping[str, Floats]):
     """One line for the intercept, one for each changing variable, and one for each column of each block.
 
@@ -82,7 +62,8 @@ class Table(Mapping[str, Floats]):
         self.matrix = np.ones((ends[-1], row_count(fixed)))
         self.centre, self.scale, self.extent = np.zeros(ends[-1]), np.ones(ends[-1]), np.ones(ends[-1])
         """`extent` is how far out a line's influential values lie: the root of its fourth moment over its second."""
-        self.journals: list[list[Journal]] = [[] for _ in self.names]
+        self.stage = LAST
+        """Of the chain under way."""
         for name, values in changing.items():
             self.matrix[self.line_of[name]] = values
         for block, lines in zip(blocks, self.block_lines, strict=True):
@@ -129,20 +110,12 @@ class Table(Mapping[str, Floats]):
     def write(self, rows: Codes, values: dict[str, Floats], blocks: Sequence[int]) -> None:
         """Store new values of some variables in these rows, and work the blocks out again there."""
         for name, new in values.items():
-            self._overwrite(self.line_of[name], rows, new)
+            self.matrix[self.line_of[name]][rows] = new
         view = Overlay(Rows(self, rows), values)
         for index in blocks:
             computed = self.blocks[index].compute(view)
             for column, line in enumerate(self.block_lines[index]):
-                self._overwrite(line, rows, self.standardised(line, computed[:, column]))
-
-    def _overwrite(self, line: int, rows: Codes, new: Floats) -> None:
-        cells = self.matrix[line]
-        if journals := self.journals[line]:
-            old = cells[rows]
-            for journal in journals:
-                journal.record(line, rows, old)
-        cells[rows] = new
+                self.matrix[line][rows] = self.standardised(line, computed[:, column])
 
 
 def as_slice(rows: Codes) -> Selection:
@@ -152,4 +125,4 @@ def as_slice(rows: Codes) -> Selection:
 
 @cache
 def _compiled_kernels() -> ModuleType:
-    return import_module(f"{__package__}.compiled")
+    return import_module(f"{__package__}.compiled.passes")

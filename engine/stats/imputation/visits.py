@@ -1,6 +1,6 @@
 """One visit of the sampler to one variable: draw its missing values and write them to the table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +14,7 @@ from prespec.engine.stats.imputation.table import EVERY, as_slice
 
 REDRAWS = 30
 """How often an impossible value is drawn again from the model, and then from the observed values."""
+_NO_POSSIBLE_VALUE = "the model gave no possible value, so a possible observed one was used"
 
 
 class Visit:
@@ -24,6 +25,8 @@ class Visit:
         self.fitter = target.imputer.start(frame)
         self.rows, self._span = frame.recipients, as_slice(frame.recipients)
         self.followers = [index for index, block in enumerate(self.table.blocks) if target.name in block.depends_on]
+        self.shortcut: Callable[[Generator, Floats | None], bool] | None = None
+        """Makes the same visit more quickly, or says that it cannot."""
 
     @property
     def answers(self) -> Floats:
@@ -38,6 +41,8 @@ class Visit:
         """A new chain starts."""
 
     def __call__(self, rng: Generator, shift: Floats | None) -> None:
+        if self.shortcut and self.shortcut(rng, shift):
+            return
         conditional = self.fitter.conditional(rng, shift)
         drawn = conditional.draw(rng, EVERY)
         if self.target.settle:
@@ -62,9 +67,7 @@ class Visit:
             if not len(pending):
                 return
             if attempt == REDRAWS:
-                self.frame.events["the model gave no possible value, so a possible observed one was used"] += len(
-                    pending
-                )
+                self.frame.events[_NO_POSSIBLE_VALUE] += len(pending)
             drawn[pending] = (
                 conditional.draw(rng, pending) if attempt < REDRAWS else rng.choice(self.frame.y, len(pending))
             )
