@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from prespec.engine.report.blocks import Block, Column, Figure, HeatMap, Panel, Series, Table
+from prespec.engine.report.digits import decimals_for
+from prespec.engine.report.sentences import term_in_sentence
 from prespec.engine.result import Estimate, Findings
 from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.inference import estimates_of
 from prespec.engine.stats.priors import in_prose, tipping_in_words, tipping_points
 
 MOST_PANELS = 6
@@ -25,10 +28,7 @@ def estimates_of_draws(names: Sequence[str], draws: Floats, confidence: float, d
     sd = draws.std(axis=0, ddof=1) * (1 if df > 2 else np.nan)
     limits = np.quantile(draws, [0.5, (1 - confidence) / 2, (1 + confidence) / 2], axis=0)
     table = np.column_stack([limits[0], sd, np.full(len(names), df), limits[1], limits[2]])
-    return [
-        Estimate(name, *(float(cell) if np.isfinite(cell) else None for cell in row))
-        for name, row in zip(names, table, strict=True)
-    ]
+    return estimates_of(names, table)
 
 
 @dataclass(frozen=True)
@@ -38,22 +38,16 @@ class GridReport:
     details: dict[str, Any]
 
 
-def grid_report(axes: Mapping[str, Sequence[float]], findings: Sequence[Findings]) -> GridReport:
+def grid_report(axes: Mapping[str, Sequence[float]], findings: Sequence[Findings], confidence: float) -> GridReport:
     """`axes` maps words for each of one or two deltas to its values; `findings` follow their product, last fastest."""
     settings = [setting[0] if len(axes) == 1 else list(setting) for setting in product(*axes.values())]
     grid = [
         {"delta": setting, "estimates": list(map(asdict, found.estimates)), "margins": list(map(asdict, found.margins))}
         for setting, found in zip(settings, findings, strict=True)
     ]
-    terms = {_in_sentence(findings[0].labels[term]): _limits(findings, term) for term in findings[0].focus}
-    report = _along_one(axes, terms) if len(axes) == 1 else _along_two(axes, terms)
+    terms = {term_in_sentence(findings[0].labels[term]): _limits(findings, term) for term in findings[0].focus}
+    report = (_along_one if len(axes) == 1 else _along_two)(axes, terms, f"{100 * confidence:g}%")
     return GridReport(report.headline, report.blocks, {"grid": grid, **report.details})
-
-
-def _in_sentence(label: str) -> str:
-    """As in "arm (therapy vs usual care)"."""
-    variable, colon, contrast = label.partition(": ")
-    return f"{variable} ({contrast})" if colon and " × " not in label else label
 
 
 def _limits(findings: Sequence[Findings], term: str) -> Floats:
@@ -67,7 +61,7 @@ def _shown(terms: Mapping[str, Floats]) -> tuple[list[tuple[str, Floats]], str]:
     return list(terms.items())[:MOST_PANELS], note
 
 
-def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats]) -> GridReport:
+def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats], level: str) -> GridReport:
     [(axis, deltas)] = axes.items()
     points = {term: tipping_points(deltas, list(limits[1]), list(limits[2])) for term, limits in terms.items()}
     shown, note = _shown(terms)
@@ -84,13 +78,11 @@ def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
     ]
     headline = " ".join(tipping_in_words(term, deltas, points[term]) for term, _ in shown)
     figure = Figure(
-        f"The estimate and its interval against delta; vertical lines mark tipping points.{note}", headline, panels
+        f"The estimate and its {level} interval against delta; vertical lines mark tipping points.{note}",
+        headline,
+        panels,
     )
-    columns = [Column(title, "number") for title in ("Delta", "Coefficient", "Lower", "Upper")]
-    tables = [
-        Table(f"Results along the grid for {term}", columns, np.vstack([deltas, limits]).T.tolist())
-        for term, limits in shown
-    ]
+    tables = [_table(term, deltas, limits, level) for term, limits in shown]
     nearest = min((point.delta for found in points.values() for point in found), key=abs, default=None)
     details = {
         "tipping_point": nearest,
@@ -99,7 +91,19 @@ def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
     return GridReport(headline, [figure, *tables], details)
 
 
-def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats]) -> GridReport:
+def _table(term: str, deltas: Sequence[float], limits: Floats, level: str) -> Table:
+    titles, decimals = ("Coefficient", f"Lower {level} limit", f"Upper {level} limit"), decimals_along(limits)
+    columns = [Column("Delta", "number"), *(Column(title, "number", decimals) for title in titles)]
+    return Table(f"Results along the grid for {term}.", columns, np.vstack([deltas, limits]).T.tolist())
+
+
+def decimals_along(values: Floats) -> int:
+    """For columns that follow a grid: three digits of the span of their values."""
+    finite = values[np.isfinite(values)]
+    return decimals_for(float(np.ptp(finite) or abs(finite[0])) if finite.size else 0.0, 3)
+
+
+def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats], level: str) -> GridReport:
     (x_label, x), (y_label, y) = axes.items()
     shown, note = _shown(terms)
     panels, sentences, nearest = [], [], []
@@ -122,6 +126,6 @@ def _along_two(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats])
         else:
             sentences.append(f"The conclusion about {term} is the same over the whole grid.")
     headline = " ".join(sentences)
-    caption = f"The estimate over both deltas; the line marks where its interval reaches no effect.{note}"
+    caption = f"The estimate over both deltas; the line marks where its {level} interval reaches no effect.{note}"
     tipping_point = min(nearest, key=lambda pair: hypot(*pair), default=None)
     return GridReport(headline, [Figure(caption, headline, panels)], {"tipping_point": tipping_point})

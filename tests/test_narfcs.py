@@ -108,6 +108,19 @@ def test_a_shifted_covariate_departs_from_its_compatible_imputation(kind):
     assert tables.x[np.tile(lost, 5)].mean() == pytest.approx(1 if kind == "continuous" else expit(1), abs=0.06)
 
 
+@pytest.mark.parametrize("ratio", [0.5, 2])
+def test_a_shifted_count_in_an_interaction_has_its_mean_multiplied_and_keeps_its_link_to_the_outcome(ratio):
+    rng, lost = np.random.default_rng(4), some(1500, 0.4)
+    x, z = rng.negative_binomial(4, 0.5, 1500), rng.normal(size=1500)
+    data = pd.DataFrame({"x": hidden(x, lost), "z": z, "y": 0.3 * x * z + rng.normal(size=1500)})
+    analysis = narfcs({"x": {"fixed": np.log(ratio)}}, imputations=3, iterations=3)
+    _, tables = completed(XY | {"x": "count", "z": "continuous"}, "y ~ x * z", analysis, data)
+    imputed, mean = tables[np.tile(lost, 3)], ratio * x.mean()
+    assert (imputed.x % 1 == 0).all()
+    assert imputed.x.mean() == pytest.approx(mean, rel=0.06)
+    assert np.corrcoef(imputed.x, imputed.y * imputed.z)[0, 1] > 0.2
+
+
 def test_a_questions_indicator_does_not_open_its_gate():
     rng, lost = np.random.default_rng(5), some(2000, 0.3)
     smoker = rng.random(2000) < 0.25
@@ -146,6 +159,8 @@ def test_a_grid_is_a_straight_line_and_its_tipping_point_is_where_the_limit_is_z
     grid, tipping = entry["details"]["grid"], entry["details"]["tipping_point"]
     assert np.diff([terms_of(point)["arm"]["estimate"] for point in grid]) == pytest.approx(0.5 * 0.5)
     assert entry["estimates"] == grid[6]["estimates"]
+    report = str(entry["report"])
+    assert "Lower 95% limit" in report and "The result with every delta at 0" not in report and "Kawabata" not in report
     there = entry_of(plan_of(TRIAL, "y ~ arm", narfcs({"y": [{"fixed": tipping, "where": "arm == 1"}]})), trial())
     assert terms_of(there)["arm"]["lower"] == pytest.approx(0, abs=0.005)
 

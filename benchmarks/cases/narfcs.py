@@ -1,13 +1,17 @@
 """Monte Carlo NARFCS.
 
 A step draws delta, runs ten sweeps and fits the model. prespec's time is for the whole analysis, with its set-up,
-convergence check and run at delta 0, and with `screen: off`. mice takes a few steps at the prior's mean, and its time
-is scaled to the same number of steps. The first row is the job of Kawabata et al.; the others are generated.
+convergence check and run at delta 0, and with `screen: off`; on the command line it also starts, reads a CSV file and
+writes its report and audit record. mice takes a few steps at the prior's mean with the same imputers, and its time,
+without R's start-up, is scaled to the same number of steps. The last row is the job of Kawabata et al.; the others
+are generated. Unless the row says otherwise the imputers are normal, logistic and multinomial.
 """
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import harness
 from harness import Comparison, agree, python
 from imputation_jobs import COHORT, Job, run_plan, typed
 
@@ -40,19 +44,28 @@ def generated(folder, rows, predictors, missing):
     )
 
 
-def compared(title, job, steps, mice_steps, mean, sd):
+def compared(title, job, steps, mice_steps, mean, sd, repeats=1, from_a_file=False):
     plan = job.plan(method="narfcs", steps=steps, delta={"y": {"normal": {"mean": mean, "sd": sd}}})
-    mine, mice = python(run_plan, plan, repeats=1), job.mice(mice_steps, ("y", mean))
-    gap = agree(mine.value[0], mice.value, 3, mine.value[1], "SD")
-    return Comparison(f"{title}, {steps:,} steps (API)", mine, "mice", mice.scaled(steps / mice_steps), 1000, gap)
+    timings = {"API": python(run_plan, plan, repeats=repeats)}
+    if from_a_file:
+        whole = harness.run_plan(plan, job.path, repeats=1)
+        term = whole.value["a"]["estimates"][1]
+        timings["command line"] = replace(whole, value=(term["estimate"], term["se"]))
+    mice = job.mice(mice_steps, ("y", mean))
+    for way, mine in timings.items():
+        gap = agree(mine.value[0], mice.value, 3, mine.value[1], "SD")
+        yield Comparison(f"{title}, {steps:,} steps ({way})", mine, "mice", mice.scaled(steps / mice_steps), 1000, gap)
 
 
 def comparisons():
-    yield compared("100,000 rows, 4 incomplete variables", COHORT, 10_000, 1, -7.85, 1)
     with tempfile.TemporaryDirectory() as folder:
+        # This comes first, since the first call of a fresh installation compiles the sampler.
         small = generated(folder, 2_000, 8, {"y": 0.4, "x1": 0.1, "x2": 0.1})
-        yield compared("2,000 rows, 3 incomplete variables", small, 4_000, 5, -1, 0.5)
+        yield from compared("2,000 rows, 3 incomplete variables", small, 4_000, 5, -1, 0.5, 2, from_a_file=True)
+        matched = replace(small, imputers=small.imputers | {"x1": "pmm"})
+        yield from compared("2,000 rows, with matching for the continuous covariate", matched, 500, 3, -1, 0.5)
         wide = generated(folder, 20_000, 30, {"y": 0.5, "x1": 0.05, "x2": 0.05, "x3": 0.05})
-        yield compared("20,000 rows, 30 mixed predictors, 4 incomplete variables", wide, 1_000, 1, -1, 0.5)
+        yield from compared("20,000 rows, 30 mixed predictors, 4 incomplete variables", wide, 1_000, 1, -1, 0.5)
         biobank = generated(folder, 410_000, 8, {"y": 0.99})
-        yield compared("410,000 rows, 99% of the outcome missing", biobank, 4_000, 1, -2.6, 0.22)
+        yield from compared("410,000 rows, 99% of the outcome missing", biobank, 4_000, 1, -2.6, 0.22)
+    yield from compared("100,000 rows, 4 incomplete variables", COHORT, 10_000, 1, -7.85, 1)

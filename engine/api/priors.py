@@ -1,6 +1,6 @@
 """For methods that take a `delta`: its distributions, calibration and tipping points. Imports numpy."""
 
-from prespec.engine.sensitivity import KAWABATA, GridReport, estimates_of_draws, grid_report
+from prespec.engine.sensitivity import KAWABATA, GridReport, decimals_along, estimates_of_draws, grid_report
 from prespec.engine.stats.priors import (
     Distribution,
     NormalPrior,
@@ -21,6 +21,7 @@ __all__ = [
     "TippingPoint",
     "calibrate",
     "central_value",
+    "decimals_along",
     "estimates_of_draws",
     "grid_report",
     "prior_in_words",

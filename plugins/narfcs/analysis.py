@@ -6,23 +6,18 @@ from itertools import product
 from prespec.engine.api import Refusal, Result
 from prespec.engine.api.numeric import Task
 from prespec.engine.api.sampler import Imputation, converged_runs, prepare_imputation
-from prespec.plugins.narfcs.deltas import CALIBRATION_IMPUTATIONS, Delta, calibrated, stated_deltas
+from prespec.plugins.narfcs.calibration import calibrated, calibration_chains
+from prespec.plugins.narfcs.deltas import CHECKED_CHAINS, Delta, stated_deltas
 from prespec.plugins.narfcs.options import NarfcsOptions
 from prespec.plugins.narfcs.report import Outcome, narfcs_result
-from prespec.plugins.narfcs.steps import run_steps
-
-CHECKED_CHAINS = 20
-"""Under a random delta, this many chains at its centre show whether the sweeps suffice."""
-_ROOT_EVALUATIONS = 15
+from prespec.plugins.narfcs.steps import run_steps, step_count
 
 
 def analyse(task: Task[NarfcsOptions]) -> Result:
     options, deltas = task.options, stated_deltas(task)
     shifts, centres = [delta.shift for delta in deltas], [delta.centre for delta in deltas]
-    imputation = prepare_imputation(
-        task, shifts, centres, indicators=options.indicators, chains=_further_chains(options)
-    )
-    _require_shiftable(imputation)
+    imputation = prepare_imputation(task, shifts, centres, indicators=options.indicators, chains=_further_chains(task))
+    _require_imputed(imputation)
     deltas = calibrated(imputation, deltas)
     centre, zero = tuple(delta.centre for delta in deltas), (0.0,) * len(deltas)
     gridded = not task.estimates_only and any(delta.prior.grid for delta in deltas)
@@ -54,21 +49,18 @@ def _outcomes(
     return outcomes
 
 
-def _further_chains(options: NarfcsOptions) -> int:
+def _further_chains(task: Task[NarfcsOptions]) -> int:
     """Roughly how many chains the analysis runs."""
-    at_each_point = (
-        (options.steps * (options.imputations or 1)) if options.is_random else options.imputations or CHECKED_CHAINS
-    )
-    calibrations = sum(prior.calibrate is not None for prior in options.priors)
-    return options.grid_points * at_each_point + calibrations * _ROOT_EVALUATIONS * CALIBRATION_IMPUTATIONS
+    options = task.options
+    at_each_point = options.imputations or CHECKED_CHAINS
+    if options.is_random:
+        at_each_point = step_count(task) * (options.imputations or 1)
+    return options.grid_points * at_each_point + calibration_chains(options)
 
 
-def _require_shiftable(imputation: Imputation) -> None:
+def _require_imputed(imputation: Imputation) -> None:
     request, scope = imputation.task.request, imputation.scope
     for name in request.options.delta:
         if name not in scope.imputers:
             message = f"The analysis needs no imputed value of '{name}', so its delta would do nothing."
             raise Refusal(request.problem(message, "Add it to 'auxiliary', or remove the delta.", "delta", name))
-        if name in scope.compatible and request.plan.variables[name].type == "count":
-            message = f"The count '{name}' is in an interaction or a curve, and cannot be both shifted and compatible."
-            raise Refusal(request.problem(message, "Declare it continuous, or set compatible: false.", "delta", name))

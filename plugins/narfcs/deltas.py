@@ -1,32 +1,24 @@
 """The plan's deltas on the data: the rows that each reaches, and its distribution."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from prespec.engine.api import Prior, Problem
 from prespec.engine.api.numeric import Floats, Task
-from prespec.engine.api.priors import Distribution, calibrate, stated_distribution
+from prespec.engine.api.priors import Distribution, stated_distribution
 from prespec.engine.api.sampler import (
-    Imputation,
-    Job,
     Shift,
-    Summariser,
-    chains,
     imputation_data_problems,
     imputed_rows,
-    units_of,
 )
 from prespec.plugins.narfcs.options import NarfcsOptions, ordered_priors
 from prespec.plugins.narfcs.wording import scale_of
 
-CALIBRATION_IMPUTATIONS = 50
-_CALIBRATION_ROUNDS = 3
-_KNOT_SPACING = 0.25
-"""The overall mean is found at multiples of this share of a moderate delta, and interpolated: to 0.01 in log odds."""
+CHECKED_CHAINS = 20
+"""Under a random delta, this many chains at its centre show whether the sweeps suffice."""
 
 
 @dataclass(frozen=True)
@@ -87,41 +79,3 @@ def data_problems(task: Task[NarfcsOptions]) -> Iterator[Problem]:
                     f"first on {place(both)}."
                 )
                 yield task.request.problem(message, "Give each row at most one delta.", "delta", name)
-
-
-def calibrated(imputation: Imputation, deltas: Sequence[Delta]) -> list[Delta]:
-    """Calibrate each prior with the other deltas at their centres, in rounds if there are several."""
-    deltas = list(deltas)
-    pending = [position for position, delta in enumerate(deltas) if delta.prior.calibrate]
-    for position in pending * (_CALIBRATION_ROUNDS if len(pending) > 1 else 1):
-        deltas[position] = replace(deltas[position], distribution=_calibrate(imputation, deltas, position))
-    return deltas
-
-
-def _calibrate(imputation: Imputation, deltas: Sequence[Delta], position: int) -> Distribution:
-    """The overall mean is averaged over imputations on common random numbers, so that it is monotone in delta."""
-    task, delta, summariser = imputation.task, deltas[position], Summariser(imputation)
-    units, centres = units_of(imputation.count(CALIBRATION_IMPUTATIONS)), [other.centre for other in deltas]
-
-    @cache
-    def at_knot(knot: int) -> float:
-        values = [*centres[:position], knot * _KNOT_SPACING * delta.scale, *centres[position + 1 :]]
-        means = task.map(
-            _implied_means, (imputation.job, summariser, task.options.iterations, values), units, "calibrating"
-        )
-        return float(np.concatenate(list(means))[:, position].mean())
-
-    def overall_mean(value: float) -> float:
-        knot, share = divmod(round(value / delta.scale / _KNOT_SPACING, 9), 1)
-        return (1 - share) * at_knot(int(knot)) + (share and share * at_knot(int(knot) + 1))
-
-    assert delta.prior.calibrate
-    at = ("analyses", task.request.name, "delta", delta.variable)
-    return calibrate(delta.prior.calibrate, overall_mean, name=delta.variable, at=at, scale=delta.scale)
-
-
-def _implied_means(shared: tuple[Job, Summariser, int, list[float]], numbers: range) -> Floats:
-    job, summariser, sweeps, values = shared
-    return np.array(
-        [summariser.implied(workspace.completed())[:, 0] for workspace, _ in chains(job, numbers, sweeps, values)]
-    )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prespec.engine.api import Column, Table
+from prespec.engine.api.priors import decimals_along
 from prespec.engine.api.sampler import Imputation, Run, Summariser
 from prespec.plugins.narfcs.deltas import Delta
 from prespec.plugins.narfcs.steps import Steps
@@ -58,15 +59,14 @@ class Implications:
         grids = [(position, delta.prior.grid) for position, delta in enumerate(self.deltas) if delta.prior.grid]
         for position, grid in grids if len(grids) == 1 else ():
             implied = [self._of(position, run, None) for run in runs]
-            yield Table(
-                f"What each delta on the grid implies for {self.names[position]}.",
-                [Column(title, "number") for title in ("Delta", "Marginal difference", "Overall mean")],
-                [
-                    (value, each["difference"], each["overall"])
-                    for value, each in zip(grid.values, implied, strict=True)
-                ],
-                self._note,
-            )
+            differences, means = np.array([(each["difference"], each["overall"]) for each in implied]).T
+            columns = [
+                Column("Delta", "number"),
+                Column("Marginal difference", "number", decimals_along(differences)),
+                Column("Overall mean", "number", decimals_along(means)),
+            ]
+            rows = np.column_stack([grid.values, differences, means]).tolist()
+            yield Table(f"What each delta on the grid implies for {self.names[position]}.", columns, rows, self._note)
 
     def details(self, run: Run, steps: Steps | None) -> dict[str, Any]:
         """By variable: its prior, or under `priors` a list of them. A grid has no mean or SD."""

@@ -2,25 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
-
-import numpy as np
 
 from prespec.engine.api import (
     Block,
     Bullets,
-    Column,
-    Figure,
     Findings,
-    Panel,
     Paragraph,
     Result,
-    Series,
-    Table,
     model_in_words,
     variance_in_words,
 )
-from prespec.engine.api.numeric import Floats
 from prespec.engine.api.priors import KAWABATA, grid_report, prior_in_words
 from prespec.engine.api.sampler import (
     POOLING_REFERENCES,
@@ -31,6 +22,7 @@ from prespec.engine.api.sampler import (
     pooling_in_words,
 )
 from prespec.plugins.narfcs.deltas import Delta
+from prespec.plugins.narfcs.displays import UNLIKE_MI, against_delta, error_table, step_details, zero_table
 from prespec.plugins.narfcs.implications import Implications
 from prespec.plugins.narfcs.steps import Steps
 from prespec.plugins.narfcs.wording import consequence, delta_name, meaning
@@ -44,8 +36,6 @@ _AUXILIARIES = (
     "would reduce it under missing at random (Kawabata et al. 2024). An analysis without them would "
     "show how much they matter."
 )
-_BANDS = 10
-_MOST_PANELS = 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +50,7 @@ class Outcome:
 def narfcs_result(
     imputation: Imputation, deltas: Sequence[Delta], main: Outcome, grid: Sequence[Outcome], at_zero: Run
 ) -> Result:
-    request, steps = imputation.task.request, main.steps
+    request, steps, confidence = imputation.task.request, main.steps, imputation.task.confidence
     base = imputation_result(imputation, main.run, main.findings, [delta.centre for delta in deltas], pooled=not steps)
     implications, unshifted = Implications(imputation, deltas), at_zero.findings(imputation)
     blocks: list[Block] = [
@@ -80,22 +70,33 @@ def narfcs_result(
         axes = {
             f"Delta for {delta_name(request, d.variable, d.prior)}": d.prior.grid.values for d in deltas if d.prior.grid
         }
-        along = grid_report(axes, [outcome.findings for outcome in grid])
+        along = grid_report(axes, [outcome.findings for outcome in grid], confidence)
         headline = along.headline
         blocks += [*along.blocks, *implications.along_grid([outcome.run for outcome in grid])]
         details |= along.details
         for point, outcome in zip(details["grid"], grid, strict=True):
             point["overall"] = outcome.run.implied[:, 0]
-    blocks.append(_zero_table(unshifted, at_zero.pooled.count, imputation.task.confidence))
+    if at_zero is main.run:
+        blocks.append(Paragraph(f"The main estimates are those with every delta at 0. They {UNLIKE_MI}"))
+    else:
+        blocks.append(zero_table(unshifted, at_zero.pooled.count, confidence))
     if steps:
-        errors = steps.monte_carlo_errors(imputation.task.confidence)
-        blocks += [_against_delta(imputation, deltas, main.findings, steps), _error_table(main.findings, steps, errors)]
-        details |= _step_details(imputation, steps, errors)
+        errors = steps.monte_carlo_errors(confidence)
+        blocks += [against_delta(imputation, deltas, main.findings, steps), error_table(main.findings, steps, errors)]
+        details |= step_details(imputation, steps, errors)
+    else:
+        details["unused_options"] = ["steps"]
+    has_auxiliaries = bool(imputation.scope.auxiliary)
+    references = [_NARFCS, *[KAWABATA] * bool(steps or has_auxiliaries)]
+    if not steps:
+        references += POOLING_REFERENCES
+    elif (request.options.imputations or 1) > 1:
+        references += POOLING_REFERENCES[:1]  # Rubin's rules, without degrees of freedom
     return replace(
         base,
         methods=" ".join([base.methods, _methods(imputation, deltas, main)]),
-        references=[*base.references, _NARFCS, KAWABATA, *POOLING_REFERENCES],
-        blocks=[*blocks, *[Paragraph(_AUXILIARIES)] * bool(imputation.scope.auxiliary), *base.blocks],
+        references=[*base.references, *references],
+        blocks=[*blocks, *[Paragraph(_AUXILIARIES)] * has_auxiliaries, *base.blocks],
         warnings=[*base.warnings, *_warnings(imputation, deltas, steps)],
         headline=headline,
         details=details,
@@ -134,89 +135,11 @@ def _methods(imputation: Imputation, deltas: Sequence[Delta], main: Outcome) -> 
     return text
 
 
-def _shown_as(findings: Findings) -> str:
-    return (findings.ratio or "estimate").capitalize()
-
-
-def _as_shown(findings: Findings, values: Floats) -> Floats:
-    return np.exp(np.minimum(values, 700)) if findings.ratio else values
-
-
-def _zero_table(findings: Findings, imputations: int, confidence: float) -> Table:
-    focus = [estimate for estimate in findings.estimates if estimate.term in findings.focus]
-    shown = _as_shown(findings, np.array([(each.estimate, each.lower, each.upper) for each in focus], dtype=float))
-    return Table(
-        f"The result with every delta at 0, and its {100 * confidence:g}% confidence limits.",
-        [Column("Term"), *(Column(title, "number") for title in (_shown_as(findings), "Lower", "Upper"))],
-        [(findings.labels[each.term], *row) for each, row in zip(focus, shown.tolist(), strict=True)],
-        f"Imputations: {imputations:,}. The result can differ from ordinary multiple imputation by chance, and because "
-        "missingness indicators may be predictors and a variable with a delta may have another imputer.",
-    )
-
-
-def _against_delta(imputation: Imputation, deltas: Sequence[Delta], findings: Findings, steps: Steps) -> Figure:
-    task, panels, is_ratio = imputation.task, [], findings.ratio is not None
-    shares = [0.5, (1 - task.confidence) / 2, (1 + task.confidence) / 2]
-    for term in findings.focus:
-        draws = _as_shown(findings, steps.coefficients[:, task.model.names.index(term)])
-        for delta, drawn in zip(deltas, steps.deltas.T, strict=True):
-            if delta.distribution:
-                bands = np.array_split(drawn.argsort(), _BANDS)
-                middle, lower, upper = np.transpose([np.quantile(draws[band], shares) for band in bands]).tolist()
-                series = Series("line", [float(np.median(drawn[band])) for band in bands], middle, "", lower, upper)
-                axis = f"Delta for {delta_name(task.request, delta.variable, delta.prior)}"
-                panels.append(
-                    Panel(
-                        axis,
-                        _shown_as(findings),
-                        [series],
-                        findings.labels[term],
-                        y_marks=[int(is_ratio)],
-                        log_y=is_ratio,
-                    )
-                )
-    cut = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
-    return Figure(
-        f"The estimate against delta: the median and {100 * task.confidence:g}% limits of the steps in each tenth of "
-        f"the prior. The data do not update delta.{cut}",
-        "The estimate, with a band for its interval, against the value of delta that was drawn.",
-        panels[:_MOST_PANELS],
-    )
-
-
-def _error_table(findings: Findings, steps: Steps, errors: dict[str, Floats]) -> Table:
-    titles = {"estimate": "Median", "se": "Standard deviation", "lower": "Lower limit", "upper": "Upper limit"}
-    return Table(
-        f"Monte Carlo error of each summary of the {len(steps.coefficients):,} steps.",
-        [Column("Term"), *(Column(title, "number") for title in titles.values())],
-        [
-            (findings.labels[e.term], *(float(errors[key][j]) for key in titles))
-            for j, e in enumerate(findings.estimates)
-        ],
-        "On the scale of the coefficients: another seed would move each summary by about this much.",
-    )
-
-
-def _step_details(imputation: Imputation, steps: Steps, errors: dict[str, Floats]) -> dict[str, Any]:
-    names = imputation.task.model.recipe.names
-    by_term = {
-        "monte_carlo_error" + ("" if key == "estimate" else f"_of_{key}"): dict(zip(names, values, strict=True))
-        for key, values in errors.items()
-    }
-    return {
-        "steps": len(steps.coefficients),
-        "failed_steps": len(steps.failures),
-        "imputations": imputation.task.options.imputations or 1,
-        **by_term,
-    }
-
-
 def _warnings(imputation: Imputation, deltas: Sequence[Delta], steps: Steps | None) -> Iterator[str]:
     for delta in filter(_is_vague, deltas):
         yield (
-            f"The prior for {delta_name(imputation.task.request, delta.variable, delta.prior)} is "
-            "vague. This method never "
-            "learns delta from the data, so a vague prior widens the interval but leaves the bias in place."
+            f"The prior for {delta_name(imputation.task.request, delta.variable, delta.prior)} is vague. This method "
+            "never learns delta from the data, so a vague prior widens the interval but leaves the bias in place."
         )
     if steps:
         yield from event_warnings(imputation, steps.events)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.random import Generator
 
 from prespec.engine.api import AnalysisFailure, Findings
-from prespec.engine.api.numeric import Codes, Floats, Mask, Model
+from prespec.engine.api.numeric import Floats, Inference, Mask, Model, Task
 from prespec.engine.api.priors import estimates_of_draws
-from prespec.engine.api.sampler import STEPS, Imputation, Job, Pooler, Summariser, Workspace, units_of
+from prespec.engine.api.sampler import STEPS, Imputation, Job, Pooled, Pooler, Summariser, Workspace, units_of
 from prespec.plugins.narfcs.deltas import Delta
+from prespec.plugins.narfcs.options import NarfcsOptions
 
 QUICK_STEPS = 200
 TOLERATED_FAILURES = 0.01
@@ -57,7 +58,7 @@ class _Work(NamedTuple):
 
 
 class _Unit(NamedTuple):
-    numbers: Codes
+    number: int
     deltas: Floats
     described: Mask
 
@@ -72,10 +73,14 @@ class _Fitted(NamedTuple):
     events: Counter[tuple[str, str]]
 
 
+def step_count(task: Task[NarfcsOptions]) -> int:
+    return min(task.options.steps, QUICK_STEPS) if task.quick else task.options.steps
+
+
 def run_steps(imputation: Imputation, deltas: Sequence[Delta], point: Sequence[float], sweeps: int) -> Steps:
     """The deltas that are not random stay at `point`. Every point gets the same random numbers."""
     task = imputation.task
-    count, rng = min(task.options.steps, QUICK_STEPS) if task.quick else task.options.steps, task.rng(STEPS)
+    count, rng = step_count(task), task.rng(STEPS)
     columns = [
         d.distribution.draw(rng, count) if d.distribution else np.full(count, at)
         for d, at in zip(deltas, point, strict=True)
@@ -86,7 +91,7 @@ def run_steps(imputation: Imputation, deltas: Sequence[Delta], point: Sequence[f
     stride = -(-count // (DESCRIBED_STEPS_IF_LARGE if task.study.rows > LARGE_ROWS else DESCRIBED_STEPS))
     described = np.arange(count) % stride == stride // 2
     work = _Work(imputation.job, Summariser(imputation), sweeps, task.options.imputations or 1)
-    units = [_Unit(np.array(unit), drawn[unit], described[unit]) for unit in units_of(count)]
+    units = [_Unit(unit.start, drawn[unit], described[unit]) for unit in units_of(count)]
     parts = list(task.map(_run_unit, work, units, "drawing delta"))
 
     failures = [failure for part in parts for failure in part.failures]
@@ -115,27 +120,35 @@ def _with_sampling_error(fits: Floats, rng: Generator, use_t: bool) -> Floats:
 
 
 def _run_unit(work: _Work, unit: _Unit) -> _Fitted:
-    job, workspace, failures = work.job, Workspace(work.job), []
-    fits = np.full((len(unit.numbers), 3, len(job.analysis.model.names)), np.nan)
+    workspace, rng, failures = Workspace(work.job), work.job.streams.rng(STEPS, unit.number), []
+    fits = np.full((len(unit.deltas), 3, len(work.job.analysis.model.names)), np.nan)
     implied = np.zeros((*unit.deltas.shape, 2))
-    for row, number in enumerate(unit.numbers.tolist()):
-        rng, pooler = job.streams.rng(STEPS, number), Pooler()
+    for step, deltas in enumerate(unit.deltas.tolist()):
+        found = []
         try:
             for _ in range(work.imputations):
-                workspace.impute(rng, work.sweeps, unit.deltas[row].tolist())
-                if unit.described[row]:
-                    columns = workspace.completed()
-                    pooler.add(workspace.analyse(columns))
-                    implied[row] += work.summariser.implied(columns) / work.imputations
-                else:
-                    pooler.add(workspace.coefficients())
+                workspace.impute(rng, work.sweeps, deltas)
+                found.append(
+                    _describe(work, workspace, implied[step]) if unit.described[step] else workspace.coefficients()
+                )
         except AnalysisFailure as failure:
             failures.append(str(failure))
         else:
-            pooled = pooler.pooled()
-            fits[row, :, : len(pooled.within)] = (
-                pooled.values,
-                pooled.se,
-                np.full(len(pooled.within), pooled.complete_df),
-            )
+            fit = found[0] if len(found) == 1 else _pooled(found)
+            values, se, df = fits[step, :, : len(fit.values)]
+            values[:], se[:], df[:] = fit.values, fit.se, min(each.df for each in found)
     return _Fitted(fits, implied, failures, workspace.events)
+
+
+def _describe(work: _Work, workspace: Workspace, implied: Floats) -> Inference:
+    """The fit with any standardised results. This imputation's share of the implied means is added to `implied`."""
+    columns = workspace.completed()
+    implied += work.summariser.implied(columns) / work.imputations
+    return workspace.analyse(columns) if work.job.analysis.model.margins.quantities else workspace.coefficients()
+
+
+def _pooled(found: Sequence[Inference]) -> Pooled:
+    pooler = Pooler()
+    for inference in found:
+        pooler.add(inference)
+    return pooler.pooled()
