@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow
+from arviz_stats.base.array import array_stats
 
 from prespec.engine.api import AnalysisFailure
 from prespec.engine.api.numeric import Codes, Floats, Streams, Task
 from prespec.plugins.sm.options import SelectionOptions
 from prespec.plugins.sm.posterior import Posterior
 from prespec.plugins.sm.transport import Transport
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
 
 LARGEST_RHAT = 1.01
 SMALLEST_ESS = 400
@@ -67,8 +72,6 @@ class Diagnostics:
     @classmethod
     def of(cls, draws: Floats) -> "Diagnostics":
         """From draws by chain, draw and quantity."""
-        from arviz_stats.base.array import array_stats
-
         draws = np.moveaxis(draws, 2, 0)
         stuck = np.where((np.ptp(draws, axis=2) > 0).all(axis=1), 0, np.nan)
         with np.errstate(all="ignore"):
@@ -119,10 +122,6 @@ class Run:
 
 def run_leg(shared: tuple[Density, Streams], leg: Leg) -> tuple[Floats, int, int]:
     """The positions, the number of divergences among them, and the number of gradients."""
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
-
     density, streams = shared
     size = len(leg.start)
     model = from_pyfunc(
