@@ -268,4 +268,4 @@ def test_the_command_in_an_examples_readme_runs(tmp_path, monkeypatch, example, 
 
 def test_the_reproductions_page_holds_the_figures_of_its_performance_files():
     script = runpy.run_path(str(ROOT / "benchmarks/reproductions/make_page.py"))
-    assert script["page"](script["compared"]()) == script["PAGE"].read_text(encoding="utf-8")
+    assert script["page"](script["read_studies"](script["TABLES"])) == script["PAGE"].read_text(encoding="utf-8")

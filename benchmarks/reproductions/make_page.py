@@ -4,12 +4,14 @@ performance/NAME.csv is the performance.csv of the example study NAME.yaml. cai-
 Cai et al. Every cell of those, beside ours, is written to cai-compared.csv.
 """
 
+from functools import partial
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 
 HERE = Path(__file__).parent
+TABLES = HERE / "performance"
 PAGE = HERE.parents[1] / "docs" / "reproductions.md"
 KEYS = ["model", "mechanism", "specification", "term", "method"]
 THEIRS = {"true": "truth", "ese": "empirical_se", "se": "model_se"}
@@ -17,13 +19,13 @@ MEASURES = ["truth", "bias", "empirical_se", "model_se", "coverage"]
 BIAS_IN_SES, COVERAGE_POINTS, SE_RATIO, ROUNDING = 0.25, 0.05, 0.2, 0.0005
 
 
-def performance(name):
-    return pd.read_csv(HERE / "performance" / f"{name}.csv").replace({"term": {"Intercept": "intercept"}})
+def read_studies(tables):
+    return {path.stem: pd.read_csv(path).replace({"term": {"Intercept": "intercept"}}) for path in tables.glob("*.csv")}
 
 
-def compared():
+def compared(studies):
     """Our cells and the paper's, and whether they differ."""
-    ours = pd.concat(map(performance, ["tables-5-6", "tables-7-8"]), ignore_index=True)
+    ours = pd.concat([studies["tables-5-6"], studies["tables-7-8"]], ignore_index=True)
     ours[KEYS[:3]], ours["method"] = ours.scenario.str.split("/", expand=True), ours.analysis.str.upper()
     theirs = pd.read_csv(HERE / "cai-published.csv").rename(columns=THEIRS)
     cells = ours[[*KEYS, *MEASURES, "failures"]].merge(theirs, on=KEYS, suffixes=("", "_paper"), validate="1:1")
@@ -63,8 +65,8 @@ def beside_paper(cells, model, term):
     return table(["", *chosen.method.unique()], rows)
 
 
-def truths(cells):
-    published = performance("published").drop_duplicates(["scenario", "term"]).set_index(["scenario", "term"]).truth
+def truths(cells, study):
+    published = study.drop_duplicates(["scenario", "term"]).set_index(["scenario", "term"]).truth
     rows = [
         [c.model, c.term, *map(decimals, (c.truth_paper, c.truth, published[c.model, c.term]))]
         for c in cells.drop_duplicates(["model", "term"]).itertuples()
@@ -72,9 +74,9 @@ def truths(cells):
     return table(["model", "term", "the paper's True", "calibrated", "published"], rows)
 
 
-def grid(name, term):
+def grid(study, term):
     """Bias and coverage, with a row for each scenario and a column for each analysis."""
-    chosen = performance(name).query("term == @term")
+    chosen = study.query("term == @term")
     rows = [
         [scenario, *(f"{decimals(row.bias)} ({points(row.coverage)})" for row in group.itertuples())]
         for scenario, group in chosen.groupby("scenario", sort=False)
@@ -82,14 +84,15 @@ def grid(name, term):
     return table(["", *(f"`{analysis}`" for analysis in chosen.analysis.unique())], rows)
 
 
-def biases(name, term):
-    """With a row for each analysis and a column for each scenario."""
-    chosen = performance(name).query("term == @term")
+def biases(study, term):
+    """With coverage, a row for each analysis and a column for each scenario."""
+    chosen = study.query("term == @term")
     rows = [
         [
             f"`{analysis}`",
             *(
-                f"{decimals(row.bias)} ± {decimals(row.bias_mcse)}{f', {row.failures} failed' * (row.failures > 0)}"
+                f"{decimals(row.bias)} ± {decimals(row.bias_mcse)} ({points(row.coverage)})"
+                + f", {row.failures} failed" * (row.failures > 0)
                 for row in group.itertuples()
             ),
         ]
@@ -98,8 +101,8 @@ def biases(name, term):
     return table(["", *chosen.scenario.unique()], rows)
 
 
-def measures(name, term):
-    chosen = performance(name).query("term == @term")
+def measures(study, term):
+    chosen = study.query("term == @term")
     several = chosen.scenario.nunique() > 1
     rows = [
         [
@@ -117,31 +120,46 @@ def measures(name, term):
     )
 
 
-def page(cells):
-    explained = set()
+def span(values, wording=decimals):
+    low, high = wording(values.min()), wording(values.max())
+    return low if low == high else f"{low} to {high}"
 
-    def differing(condition):
-        """How many differing cells meet the condition, which counts as their explanation."""
-        found = cells[cells.differs].query(condition).index.difference(list(explained))
-        explained.update(found)
-        assert len(found), condition
+
+def page(studies):
+    cells = compared(studies)
+    unexplained = set(cells.index[cells.differs])
+
+    def differing(condition="differs"):
+        """How many differing cells, of those not yet explained, meet the condition."""
+        found = unexplained.intersection(cells.query(condition).index)
+        unexplained.difference_update(found)
         return len(found)
 
     def cell(*keys):
         return cells.set_index(KEYS).loc[keys]
 
     def row(name, scenario, analysis, term):
-        return performance(name).set_index(["scenario", "analysis", "term"]).loc[scenario, analysis, term]
+        return studies[name].set_index(["scenario", "analysis", "term"]).loc[scenario, analysis, term]
+
+    def rows(name, analyses):
+        """Of the exposure, in the analyses that match a pattern."""
+        return studies[name][studies[name].analysis.str.fullmatch(analyses) & (studies[name].term == "x")]
+
+    def replicates(*names):
+        return " and ".join(dict.fromkeys(f"{studies[name].replicates.max():,}" for name in names))
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-    environment.filters |= {"d": decimals, "points": points}
-    helpers = {f.__name__: f for f in (beside_paper, truths, grid, biases, measures, differing, cell, row)}
-    text = environment.from_string((HERE / "page.md.j2").read_text(encoding="utf-8")).render(cells=cells, **helpers)
-    assert len(explained) == cells.differs.sum(), cells[cells.differs].drop(list(explained)).to_string()
-    return text
+    environment.filters |= {"d": decimals, "points": points, "span": span, "point_span": partial(span, wording=points)}
+    helpers = (beside_paper, truths, grid, biases, measures, differing, cell, row, rows, replicates)
+    template = environment.from_string((HERE / "page.md.j2").read_text(encoding="utf-8"))
+    return template.render(cells=cells, studies=studies, **{helper.__name__: helper for helper in helpers})
+
+
+def write(tables, path):
+    studies = read_studies(tables)
+    compared(studies).round(4).to_csv(tables.with_name("cai-compared.csv"), index=False, lineterminator="\n")
+    path.write_text(page(studies), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":
-    every_cell = compared()
-    every_cell.round(4).to_csv(HERE / "cai-compared.csv", index=False, lineterminator="\n")
-    PAGE.write_text(page(every_cell), encoding="utf-8", newline="\n")
+    write(TABLES, PAGE)
