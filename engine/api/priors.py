@@ -1,16 +1,13 @@
-"""For methods that take a `delta`: its distributions, calibration and tipping points. Imports numpy."""
+"""For methods that take a `delta`: its distributions, calibration and grids. Imports numpy."""
 
 from prespec.engine.sensitivity import KAWABATA, GridReport, decimals_along, estimates_of_draws, grid_report
 from prespec.engine.stats.priors import (
     Distribution,
     NormalPrior,
-    TippingPoint,
     calibrate,
     central_value,
     prior_in_words,
     stated_distribution,
-    tipping_in_words,
-    tipping_points,
 )
 
 __all__ = [
@@ -18,7 +15,6 @@ __all__ = [
     "Distribution",
     "GridReport",
     "NormalPrior",
-    "TippingPoint",
     "calibrate",
     "central_value",
     "decimals_along",
@@ -26,6 +22,4 @@ __all__ = [
     "grid_report",
     "prior_in_words",
     "stated_distribution",
-    "tipping_in_words",
-    "tipping_points",
 ]
