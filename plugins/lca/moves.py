@@ -98,4 +98,4 @@ def _own_loglik(mixture: Mixture) -> Floats:
 
 def _replace(mixture: Mixture, old: Sequence[int], new: Mixture) -> Mixture:
     kept = mixture.take([index for index in range(len(mixture.sizes)) if index not in old])
-    return Mixture(np.hstack([kept.misses, new.misses]), np.concatenate([kept.sizes, new.sizes]))
+    return Mixture(np.concatenate([kept.misses, new.misses], axis=1), np.concatenate([kept.sizes, new.sizes]))
