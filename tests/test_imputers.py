@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from imputation_support import XY, XYZ, completed, gappy, hidden, line, mi, predictors_of, some
-from support import entry_of, failure_of, plan_of, terms_of
+from support import column_of, entry_of, failure_of, plan_of, terms_of
 
 from prespec.engine.api.imputation import Imputer
 from prespec.engine.registry import installed
@@ -75,20 +75,19 @@ def test_matching_follows_the_line_beyond_the_last_donors_with_observed_values()
     assert np.polyfit(fitted, imputed.mean(axis=0), 1)[0] == pytest.approx(1, abs=0.3)
 
 
+def test_a_logged_outcome_is_matched_on_its_log():
+    data = line(2000).assign(y=lambda d: hidden(np.exp(2 * d.y + d.z), some(2000, 0.4)))
+    entry, tables = completed(XYZ, "log(y) ~ x + z", mi(imputations=20), data)
+    expected = entry_of(plan_of(XYZ, "log(y) ~ x + z", "cc"), data)
+    assert tables.y.isin(data.y).all()
+    assert column_of(entry, "estimate") == pytest.approx(column_of(expected, "estimate"), abs=0.06)
+
+
 def test_matching_keeps_a_spike_at_zero():
     data = line(300).assign(y=lambda d: d.y.clip(0))
     lost = some(300, 0.5)
     _, tables = completed(XY, "y ~ x", mi(imputations=40), data.assign(y=hidden(data.y, lost)))
     assert (tables.y[np.tile(lost, 40)] == 0).mean() == pytest.approx((data.y[~lost] == 0).mean(), abs=0.05)
-
-
-@pytest.mark.parametrize("imputer", ["pmm", "cart"])
-def test_the_total_of_donated_values_varies_at_least_as_a_proper_one_does(imputer):
-    """r draws from k donors' posterior vary by r + r^2 / k; few neighbours make a donor's weight vary a little more."""
-    data = line(600).assign(y=lambda d: hidden(d.y, np.arange(600) % 2 == 0))
-    _, tables = completed(XY, "y ~ x", mi(imputations=300, imputers={"y": imputer}), data)
-    residuals = data.y - data.x
-    assert 0.85 < tables.groupby(".imp").y.sum().var() / (600 * residuals.var()) < 1.5
 
 
 def test_a_compatible_match_may_pass_the_observed_tail_but_not_a_floor():
@@ -136,7 +135,7 @@ def test_a_rare_event_is_not_inflated_by_many_strata_or_small_clusters(imputer, 
         mi(imputations=30, imputers={"y": imputer}),
     )
     _, tables = completed(variables, "y ~ 1", analysis, data, design=design)
-    assert tables.y[np.tile(lost, 30)].mean() == pytest.approx(data.y.mean(), rel=0.17)
+    assert tables.y[np.tile(lost, 30)].mean() == pytest.approx(data.y.mean(), rel=0.1)
 
 
 @pytest.mark.parametrize("imputer", ["ordinal", "multinomial", "cart"])

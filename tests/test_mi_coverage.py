@@ -8,6 +8,8 @@ import prespec
 REPLICATES = 200
 FALSE_ALARM = 0.001
 """The chance that a right method breaks one bound."""
+SMALL_SAMPLE_BIAS = 0.1
+"""In standard errors. Right imputations have a bias of order 1 / n: their parameter draws add noise to a covariate."""
 
 X = {"type": "continuous"}
 MAR = {"share": 0.45, "logit": "0.7 * x"}
@@ -93,7 +95,7 @@ CASES = {
                 "y": {"type": "continuous", "mean": "x + z"},
             },
             "missing": {"gone": {"variables": ["x", "y"], "probability": "not came"}, "x": ON_Y},
-            "rows": 600,
+            "rows": 2400,
         },
         "y ~ x",
         {"Intercept": 0, "x": 1.4},
@@ -117,7 +119,8 @@ def test_intervals_cover_and_standard_errors_match_the_spread(name):
     assert len(table) == len(CASES[name]["truth"]["m"])
     assert (REPLICATES * table["coverage"]).round().between(*stats.binom.interval(level, REPLICATES, 0.95)).all(), table
     assert (df * (table["empirical_se"] / table["model_se"]) ** 2).between(*stats.chi2.interval(level, df)).all(), table
-    assert (REPLICATES**0.5 * table["bias"] / table["empirical_se"]).between(*stats.t.interval(level, df)).all(), table
+    chance = stats.t.interval(level, df)[1] / REPLICATES**0.5
+    assert (table["bias"].abs() / table["empirical_se"] < chance + SMALL_SAMPLE_BIAS).all(), table
 
 
 def test_ignoring_clusters_gives_intervals_that_are_too_narrow():

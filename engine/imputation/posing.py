@@ -12,9 +12,11 @@ from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.imputation.gates import GateFitter
 from prespec.engine.imputation.logic import BLANK, Logic, answer_key, logic_columns
+from prespec.engine.imputation.outcome_scale import OutcomeScaleFitter, is_one_to_one
 from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.imputation.scope import gate_of
 from prespec.engine.stats.arrays import Codes, Floats, Mask
+from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target, pattern_order
 from prespec.engine.stats.imputation.table import Plain
 from prespec.engine.stats.links import Link
@@ -74,16 +76,14 @@ class Poser:
 
     def _target(self, name: str) -> Target:
         scope, codebook = self.scope, self.task.study.codebook
-        variable, imputer, missing = codebook.variables[name], scope.imputers[name], scope.missing(name)
+        variable = codebook.variables[name]
         logic = Logic.of(scope, name, self.predictors.factors, self.task.model.domain)
-        if logic and any((remains[missing] > BLANK).any() for remains in logic.remains(self.columns)):
-            imputer = replace(imputer, start=partial(GateFitter, imputer.start, logic))
         return Target(
             name,
             answer_key(codebook, name),
-            imputer,
+            self._imputer(name, logic),
             scope.donors(name),
-            missing,
+            scope.missing(name),
             self.predictors.of_target(name),
             len(variable.level_names),
             _bounds(variable),
@@ -92,6 +92,21 @@ class Poser:
             self._outcome_model(name) if name in scope.compatible else None,
             name == scope.log_linear,
         )
+
+    def _imputer(self, name: str, logic: Logic | None) -> Imputer:
+        imputer, missing = self.scope.imputers[name], self.scope.missing(name)
+        if logic and any((remains[missing] > BLANK).any() for remains in logic.remains(self.columns)):
+            return replace(imputer, start=partial(GateFitter, imputer.start, logic))
+        if imputer.name == "pmm" and name not in self.task.options.imputers and self._is_transformed_outcome(name):
+            return replace(imputer, start=partial(OutcomeScaleFitter, imputer.start, self.response))
+        return imputer
+
+    def _is_transformed_outcome(self, name: str) -> bool:
+        study, model, outcome = self.task.study, self.task.model, self.task.request.spec.formula.outcome
+        if study.codebook.sources(outcome.variables, gates=False) != (name,) or str(outcome) == name:
+            return False
+        donors = Rows(study.columns, self.scope.donors(name))
+        return model.family.link == "identity" and is_one_to_one(donors[name], model.outcome(donors))
 
     def _outcome_model(self, name: str) -> OutcomeModel:
         """Where the covariate is part of the outcome, as a baseline is of a change, the other source responds."""

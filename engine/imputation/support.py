@@ -11,6 +11,7 @@ from prespec.engine.imputation.posing import Group
 from prespec.engine.imputation.predictors import Predictor, Predictors
 from prespec.engine.stats.imputation.quadratic import aliased_columns
 from prespec.engine.stats.imputation.sampler import Sampler
+from prespec.engine.stats.screening.candidates import centred
 from prespec.spec_schema.dependencies import ancestry
 from prespec.spec_schema.problems import AnalysisFailure, listed
 
@@ -59,10 +60,8 @@ def require_joint_observation(predictors: Predictors) -> None:
     for outcome, term in product(outcomes, terms):
         rows = scope.rows & observed(study.columns, [outcome, *term.variables])
         if rows.any():
-            values = term.block.compute(Rows(study.columns, rows))
-            centred = values - values[0]
-            centred -= centred.mean(axis=0)
-            if lost := aliased_columns(centred.T @ centred):
+            values = centred(term.block.compute(Rows(study.columns, rows)))
+            if lost := aliased_columns(values.T @ values):
                 names = listed(term.block.names[column] for column in lost)
                 raise AnalysisFailure(
                     f"Among the rows in which '{outcome}' and {term.block.label} are both observed, {names} never "

@@ -106,7 +106,7 @@ def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator)
 
 def _columns_table(joint: Joint, fit: ImpliedRegression) -> Table:
     stated = list(zip(joint.stated, joint.centres, joint.means(fit.normal.moments), strict=True))
-    helpers = compress(stated[joint.terms + 1 :], joint.loadings[joint.terms + 1 :].any(axis=1))
+    helpers = compress(stated[joint.terms + 1 :], map(np.any, joint.loadings[joint.terms + 1 :]))
     rows = [
         (column.label, column.role.title(), int(column.observed.sum()), float(seen), float(estimated))
         for column, seen, estimated in (stated[joint.terms], *stated[1 : joint.terms], *helpers)

@@ -54,6 +54,6 @@ class DeltaMethod:
         expected = np.einsum("ij,jk,ik->i", a, self.fit.cross, b)
         influence: Floats = ((complete @ a.T) * (complete @ b.T) - expected) * (weights / weights.sum())[:, None]
         if self.fit.residual.size:
-            directions = np.linalg.solve(information, self._gradient)
+            directions = np.asarray(np.linalg.solve(information, self._gradient), dtype=np.float64)
             influence[rows.order] += projected_scores(rows.blocks(weights), self.fit, directions)
         return influence

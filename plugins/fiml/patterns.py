@@ -99,5 +99,6 @@ def _cut(values: Floats, missing: Mask, pattern: Codes) -> list[Block]:
         gaps = np.argsort(~lacking, axis=1, kind="stable")[:, : counts[rows][-1]]
         complete, incomplete = values[rows, :split].copy(), np.where(missing[rows], 0.0, values[rows, split:])
         real = np.arange(gaps.shape[1]) < lacking.sum(axis=1)[:, None]
-        blocks.append(Block(complete, incomplete, gaps, real, local, np.bincount(local, complete[:, 0] ** 2)))
+        totals = np.bincount(local, complete[:, 0] ** 2).astype(np.float64)
+        blocks.append(Block(complete, incomplete, gaps, real, local, totals))
     return blocks

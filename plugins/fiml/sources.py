@@ -18,21 +18,16 @@ def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], dom
         if term is None or not (gaps := ~column.observed & domain).any():
             continue
         inputs = term.variables + (offset if column.role == "outcome" else ())
-        if inputs == codebook.sources(inputs) and len(inputs) == 1:
+        sources, gated = codebook.sources(inputs, gates=False), (*inputs, *codebook.sources(inputs))
+        gates = [gate for name in gated if (gate := codebook.variables[name].applies_if)]
+        if len(sources) == 1 and not gates:
             continue
         held = TermList.of(other.term for other in columns if other.term and other.term != term).variables
-        gates = (codebook.variables[name].applies_if for name in (*inputs, *codebook.sources(inputs)))
-        trees = [*map(Name, codebook.sources(inputs, gates=False)), *(gate.tree for gate in gates if gate)]
-        for source in (Term((tree,)) for tree in trees):
-            if source.is_plain and source.variables[0] in held:
-                continue
-            label, values = (
-                (codebook.label(source.variables[0]), study.columns[source.variables[0]])
-                if source.is_plain
-                else (str(source), codebook.compile(source.factors[0])(study.columns))
-            )
-            if rows := np.count_nonzero(gaps & ~np.isnan(values)):
-                lost.setdefault(source, f"{label} in {counted(rows, 'row')} without {column.label}")
+        found = [(Name(name), codebook.label(name), study.columns[name]) for name in sources]
+        for tree, label, values in (*found, *((g.tree, str(g), codebook.compile(g)(study.columns)) for g in gates)):
+            is_held = isinstance(tree, Name) and tree.name in held
+            if not is_held and (rows := int(np.sum(gaps & ~np.isnan(values)))):
+                lost.setdefault(Term((tree,)), f"{label} in {counted(rows, 'row')} without {column.label}")
     return lost
 
 
@@ -45,7 +40,7 @@ def without_telling_answers(study: Study, names: Iterable[str], domain: Mask) ->
     for name in codebook.sources(names):
         if name in codebook.rules and (gate := codebook.rules[name].gate):
             unknown, blank = domain & np.isnan(gate(study.columns)), np.isnan(study.columns[name])
-            if (unknown & blank).any() and (rows := np.count_nonzero(unknown & ~blank)):
+            if (unknown & blank).any() and (rows := int(np.sum(unknown & ~blank))):
                 kept[name] = np.where(unknown, np.nan, study.columns[name])
                 warnings.append(
                     f"{codebook.label(name)} was taken as missing in {counted(rows, 'row')} whose gate is unknown, "

@@ -10,6 +10,8 @@ LEAST_SHAPE = 0.1
 
 _PLACE_BITS = 31
 _STEPS = 2**32 - 1
+_WORTH_SORTING = 1_000
+"""From this many recipients, they are found quicker in order."""
 
 
 class Ranking:
@@ -25,9 +27,12 @@ class Ranking:
 
     def nearest(self, means: Floats, size: int) -> Codes:
         """For each mean, the first rank of its `size` nearest donors."""
-        order, steps = self._sort(np.minimum(np.maximum(means, self._low), self._high))
+        edges = self._steps[: len(self._steps) - size] + self._steps[size:]
+        if len(means) < _WORTH_SORTING:
+            return np.asarray(edges.searchsorted(2 * np.floor(self._scale * (means - self._low))))
+        order, steps = self._sort(means.clip(self._low, self._high))
         start = np.empty(len(means), dtype=np.intp)
-        start[order] = (self._steps[: len(self._steps) - size] + self._steps[size:]).searchsorted(2 * steps)
+        start[order] = edges.searchsorted(2 * steps)
         return start
 
     def _sort(self, means: Floats) -> tuple[Codes, Codes]:
@@ -48,7 +53,8 @@ class Runs:
         """For each uniform share, a place from start up to end, with probability in proportion to its weight."""
         low = self._cumulative[start]
         reached = self._cumulative.searchsorted(low + shares * (self._cumulative[end] - low), side="right")
-        return np.minimum(reached, end) - 1
+        places: Codes = np.minimum(reached, end) - 1
+        return places
 
 
 class Ties:
@@ -73,4 +79,5 @@ def bootstrap_shapes(donors: Codes, recipients: Codes) -> Floats:
 
     Under it the total of a cell's imputations has, on average, the variance that it should: (r + r^2 / k) sigma^2.
     """
-    return np.maximum(((donors - 1) * (recipients - 1) / (recipients + 1) - 1) / donors, LEAST_SHAPE)
+    shapes: Floats = ((donors - 1) * (recipients - 1) / (recipients + 1) - 1) / donors
+    return np.maximum(shapes, LEAST_SHAPE)

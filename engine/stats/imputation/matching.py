@@ -103,6 +103,10 @@ class Shifted:
         return values.clip(*self.bounds)
 
 
+def shifted_matches(matches: Conditional, shift: Floats | None, frame: Frame) -> Conditional:
+    return matches if shift is None else Shifted(matches, np.broadcast_to(shift, frame.recipients.shape), frame.bounds)
+
+
 class ResidualDraws:
     """Candidates for compatible imputation, which must span the conditional distribution as five donors cannot.
 
@@ -123,7 +127,7 @@ class ResidualDraws:
     def draw(self, rng: Generator, which: Selection) -> Floats:
         start, end, values = self._start[which], self._end[which], self._values
         drawn = self._means[which] + self._residuals[start + (rng.random(len(start)) * (end - start)).astype(np.intp)]
-        return values.take(((values[1:] + values[:-1]) / 2).searchsorted(drawn))
+        return np.asarray(values.take(((values[1:] + values[:-1]) / 2).searchsorted(drawn)))
 
 
 def _support(frame: Frame) -> Floats:
@@ -134,7 +138,7 @@ def _support(frame: Frame) -> Floats:
     """
     values, counts = np.unique(frame.y[~np.isin(frame.donors, frame.recipients)], return_counts=True)
     if frame.levels:
-        return values
+        return np.asarray(values)
     low, high = frame.bounds
     tail = np.arange(1, int(_TAIL * len(values)) + 1)
     below, above = 2 * values[0] - values[tail], 2 * values[-1] - values[-1 - tail]
@@ -167,7 +171,7 @@ class MatchingFitter:
             matches: Conditional = ResidualDraws(fitted, frame.y, means, sigma, self._support)
         else:
             matches = Matches(frame.donors_predictor(coefficients, effects), means, sigma, self._observed, rng)
-        return matches if shift is None else Shifted(matches, np.broadcast_to(shift, means.shape), frame.bounds)
+        return shifted_matches(matches, shift, frame)
 
     def remarks(self) -> list[str]:
         return []

@@ -26,9 +26,9 @@ def orthonormal(values: Floats) -> Floats:
 
 def centred(values: Floats) -> Floats:
     """A constant column becomes exactly 0."""
-    values = values - values[0]
-    values -= values.mean(axis=0)
-    return values
+    moved: Floats = values - values[0]
+    moved -= moved.mean(axis=0)
+    return moved
 
 
 class Candidates:
