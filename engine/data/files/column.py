@@ -19,7 +19,7 @@ ALWAYS_MISSING = {"": "empty", "NA": "NA", "NaN": "NaN", "nan": "NaN", ".": "."}
 
 
 class UnfitCell(Exception):
-    """The first cell that cannot be what the plan says. The table, which knows its place, words the refusal."""
+    """A cell that cannot be what the plan says. The table, which knows its place, words the refusal."""
 
     def __init__(self, row: SupportsInt, fault: str, hint: str) -> None:
         self.row, self.fault, self.hint = int(row), fault, hint

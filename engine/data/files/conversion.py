@@ -58,7 +58,7 @@ def mixed_column(cells: Sequence[Any]) -> Column:
     """Python objects: numbers, text, dates and None."""
     kinds = set(map(type, cells))
     if kinds <= {float, type(None)}:
-        return Column(np.array(cells, np.float64))
+        return Column(np.fromiter(cells, np.float64, len(cells)))
     if kinds == {str} and any(cells):
         return Column(text=trimmed(strings(cells)))
     numbers, texts = np.full(len(cells), np.nan), [""] * len(cells)

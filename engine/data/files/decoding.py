@@ -1,4 +1,4 @@
-"""Give a column the meaning that the codebook declares, or refuse the first cell that does not fit."""
+"""Give a column the meaning that the codebook declares, or refuse a cell that does not fit."""
 
 from contextlib import suppress
 from typing import NamedTuple

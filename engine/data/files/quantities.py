@@ -39,8 +39,8 @@ def read_quantities(column: Column, declared: Declared, advice: str = "") -> tup
 
 def _explain_gaps(column: Column, gaps: Mask, declared: Declared, absences: Absences, advice: str) -> None:
     if np.count_nonzero(gaps) == np.count_nonzero(column.blank()):
-        absence = declared.get("") or undeclared_absence(column, "") or EMPTY
-        absences.marks = gaps.view(np.int8) * absences.mark(absence)
+        mark = absences.mark(declared.get("") or undeclared_absence(column, "") or EMPTY)
+        absences.marks = gaps.view(np.int8) * mark
         return
     rows = gaps.nonzero()[0]
     codes, cells = column.take(rows).distinct()

@@ -30,7 +30,7 @@ def answer(reader: str, path: Path, options: dict[str, Any]) -> tuple[dict[str, 
 def _packed(cells: list[Any]) -> Any:
     """Numbers as an array; text and dates as they are."""
     first = next((cell for cell in cells if cell is not None), 0)
-    return np.array(cells, np.float64) if isinstance(first, int | float) else cells
+    return np.fromiter(cells, np.float64, len(cells)) if isinstance(first, int | float) else cells
 
 
 def _restore_special_missing(path: Path, widths: dict[str, int], cells: dict[str, Any], tags: dict[str, Any]) -> None:
