@@ -298,6 +298,21 @@ def test_a_question_behind_a_gate_is_unbiased(lost):
     assert any("gate is unknown" in warning for warning in entry["warnings"]) == (lost == "gate")
 
 
+def test_a_covariate_that_is_often_unanswered_behind_its_gate_is_refused_unless_the_gate_is_the_domain():
+    data = sample().assign(asked=lambda d: d.id % 2, x=lambda d: d.x.where(d.id % 2 == 1))
+    gated = {"asked": "binary", "x": {"type": "continuous", "applies_if": "asked", "otherwise": 0}}
+    assert "of those it applies to" in refusal_of(fiml(variables=gated), data)
+    within, alone = entry_of(fiml(variables=gated, model={"domain": "asked"}), data), entry_of(fiml(), data[1::2])
+    assert column_of(within, "estimate") == pytest.approx(column_of(alone, "estimate"))
+
+
+def test_a_ratio_of_incomplete_sources_is_said_to_be_approximate():
+    entry = entry_of(
+        fiml("ratio ~ z", {"ratio": {"type": "continuous", "derive": "y / (x + 8)"}}, screen="add"), sample()
+    )
+    assert any("takes ratio to be linear" in warning for warning in entry["warnings"])
+
+
 def test_the_screen_sees_past_a_change_score_to_its_sources():
     data = sample(2000, missing=("y", "x", "interaction"))
     entry = entry_of(fiml("change ~ x + z", CHANGE | GROUP, auxiliary="y + g", screen="add"), data)

@@ -11,6 +11,7 @@ from prespec.engine.api import (
     Result,
     Table,
     TermList,
+    listed,
     model_in_words,
     terms_in_words,
     variance_in_words,
@@ -92,6 +93,11 @@ def _methods(task: Task[FimlOptions], gathered: Gathered, joint: Joint, patterns
 
 def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator) -> list[str]:
     warnings = [*gathered.warnings, *estimator.joint.dropped, *gathered.screening.warnings]
+    if approximated := _approximated(gathered, estimator.joint):
+        warnings.append(
+            f"fiml takes {approximated} to be linear in its incomplete sources, which is an approximation. Compare the "
+            "estimates with those of multiple imputation, which needs none."
+        )
     if beyond_reach := gathered.beyond_reach.in_words:
         warnings.append(
             f"The data show terms in incomplete variables, which a normal model cannot hold: {beyond_reach}. "
@@ -102,6 +108,12 @@ def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator)
     if task.model.margins.levels and not estimator.settings:
         warnings.append("No standardised means are given: they need the offset or the focus, which is incomplete.")
     return warnings
+
+
+def _approximated(gathered: Gathered, joint: Joint) -> str:
+    """The derived columns that are modelled beside all their sources, as one that is linear in them is not."""
+    modelled = compress(gathered.columns, (any(one is kept for kept in joint.columns) for one in joint.stated))
+    return listed(dict.fromkeys(column.label for column in modelled if gathered.stands_beside_its_sources(column)))
 
 
 def _columns_table(joint: Joint, fit: ImpliedRegression) -> Table:

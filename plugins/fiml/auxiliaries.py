@@ -111,7 +111,8 @@ class Gathered:
         study, domain, outcome = self.study, self._domain, self._model.spec.formula.outcome
         if self._mode == "off":
             return Screening("off"), Screening("report")
-        columns = [column for column in self.columns if not self._stands_beside_its_sources(column)]
+        # Such a column would leave none of its sources anything to explain.
+        columns = [column for column in self.columns if not self.stands_beside_its_sources(column)]
         incomplete = [column for column in columns if not column.observed[domain].all()]
         predictors = (self._model.recipe.terms + self.auxiliary + self.sources).variables
         named = dict.fromkeys(predictors + (outcome.variables if isinstance(outcome.tree, Name) else ()))
@@ -130,8 +131,8 @@ class Gathered:
         again = screen(study, _targets(outcomes, [*columns, *found], predictors), "report", domain)
         return screening, again.reading(gappy)
 
-    def _stands_beside_its_sources(self, column: JointColumn) -> bool:
-        """Such an incomplete column would leave none of them anything to explain."""
+    def stands_beside_its_sources(self, column: JointColumn) -> bool:
+        """Whether it is an incomplete term or outcome, and each variable that it is derived from has a column."""
         if column.role not in ("term", "outcome") or not column.term or column.observed[self._domain].all():
             return False
         others = (other.term for other in self.columns if (other.term, other.role) != (column.term, column.role))

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prespec.engine.api import Call, Name, Term, TermList, as_spline
+from prespec.engine.api import Call, Name, Term, TermList, ancestry, as_spline
 from prespec.engine.api.numeric import Codebook, Columns, Model, Rows, fit_glm, observed
 
 MOST_PAIRS_NAMED = 5
+MOST_UNANSWERED = 0.05
+"""Of those who were asked a covariate that others skipped. The bias grows in proportion to this share."""
 
 
 def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[tuple[str, str]]:
@@ -23,6 +25,7 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
                 f"'{term}' is {kind} in an incomplete variable, which fiml's normal model cannot hold without bias.",
                 "Use method: mi, which imputes compatibly with such terms.",
             )
+    yield from _gated_covariates(model, columns)
     parts = {str(outcome): observed(columns, outcome.variables)}
     parts |= {str(term): observed(columns, term.variables) for term in incomplete}
     names, seen = list(parts), np.array(list(parts.values()), dtype=np.float32)
@@ -35,6 +38,21 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
             f"'{names[first]}' and '{names[second]}' are never observed together, so their covariance is unknown.",
             "Leave one of them out.",
         )
+
+
+def _gated_covariates(model: Model, columns: Columns) -> Iterator[tuple[str, str]]:
+    """Such a covariate varies only behind its open gate, so one variance for all rows is too small where it is lost."""
+    codebook = model.codebook
+    for name in ancestry(codebook.variables, model.recipe.terms.variables, gates=False):
+        if condition := codebook.variables[name].applies_if:
+            gate = codebook.compile(condition)(columns)
+            unanswered = np.isnan(columns[name][gate == 1])
+            if (gate == 0).any() and unanswered.sum() > MOST_UNANSWERED * len(unanswered):
+                yield (
+                    f"The covariate '{name}' is missing for {unanswered.mean():.0%} of those it applies to, and fixed "
+                    "for the others, which fiml's normal model cannot hold without bias.",
+                    f"Use method: mi, or give the model the domain {condition}.",
+                )
 
 
 def _non_linear(term: Term, terms: TermList, codebook: Codebook, columns: Columns) -> str | None:
