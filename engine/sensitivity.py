@@ -14,7 +14,8 @@ from prespec.engine.report.sentences import term_in_sentence
 from prespec.engine.result import Estimate, Findings
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import estimates_of
-from prespec.engine.stats.priors import in_prose, tipping_in_words, tipping_points
+from prespec.engine.stats.priors import in_prose
+from prespec.engine.stats.tipping import tipping_in_words, tipping_points
 
 MOST_PANELS = 6
 KAWABATA = (

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from prespec.engine.api.priors import calibrate, prior_in_words, stated_distribution
-from prespec.engine.sensitivity import tipping_points
+from prespec.engine.stats.tipping import tipping_points
 from prespec.spec_schema.priors import Calibrate, Deltas, Grid, Prior, delta_problems
 from prespec.spec_schema.problems import Refusal
 from prespec.spec_schema.variables import Variable

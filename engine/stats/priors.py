@@ -1,8 +1,7 @@
-"""Distributions for a sensitivity parameter, their calibration to a known mean, and tipping points."""
+"""Distributions for a sensitivity parameter, and their calibration to a known mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
 from math import inf, isfinite, log, pi, sqrt
 
@@ -113,14 +112,14 @@ def central_value(prior: Prior) -> float:
 def prior_in_words(prior: Prior, distribution: Distribution | None) -> str:
     """What follows "delta is" in a report. `distribution` is the stated or the calibrated one."""
     if grid := prior.grid:
-        return f"varied from {_span(grid.start, grid.to)} in steps of {in_prose(grid.by)}"
+        return f"varied from {span_in_prose(grid.start, grid.to)} in steps of {in_prose(grid.by)}"
     if target := prior.calibrate:
-        known = f"{in_prose(target.overall)} ({_span(target.low, target.high)})"
+        known = f"{in_prose(target.overall)} ({span_in_prose(target.low, target.high)})"
         return f"{distribution}, calibrated to an overall mean of {known}"
     return str(distribution) if distribution else f"fixed at {in_prose(central_value(prior))}"
 
 
-def _span(low: float, high: float) -> str:
+def span_in_prose(low: float, high: float) -> str:
     return f"{in_prose(low)} to {in_prose(high)}"
 
 
@@ -156,35 +155,3 @@ def calibrate(
 
     centre, *ends = map(root, (target.overall, target.low, target.high))
     return NormalPrior(centre, max(1e-4 * scale, *(abs(end - centre) for end in ends)) / float(ndtri(0.975)))
-
-
-@dataclass(frozen=True)
-class TippingPoint:
-    """A delta at which a limit of the interval crosses the null value."""
-
-    delta: float
-    limit: str
-    """`lower` or `upper`."""
-
-
-def tipping_points(
-    deltas: Sequence[float], lower: Sequence[float], upper: Sequence[float], null: float = 0.0
-) -> list[TippingPoint]:
-    """Every change of conclusion along an ascending grid, by linear interpolation; the nearest to delta 0 first."""
-    found = []
-    for limit, margins in (("lower", np.subtract(lower, null)), ("upper", np.subtract(null, upper))):
-        for left in np.flatnonzero(np.diff(margins > 0)).tolist():
-            share = margins[left] / (margins[left] - margins[left + 1])
-            found.append(TippingPoint(float(deltas[left] + share * (deltas[left + 1] - deltas[left])), limit))
-    return sorted(found, key=lambda point: abs(point.delta))
-
-
-def tipping_in_words(term: str, deltas: Sequence[float], points: Sequence[TippingPoint]) -> str:
-    """A sentence for the report."""
-    if not points:
-        return f"The conclusion about {term} does not change for any delta from {_span(deltas[0], deltas[-1])}."
-    first, *others = (
-        f"delta {in_prose(point.delta, 3)}, where the {point.limit} limit reaches no effect" for point in points
-    )
-    again = f" The conclusion changes again at {'; and at '.join(others)}." if others else ""
-    return f"The tipping point for {term} is {first}.{again}"
