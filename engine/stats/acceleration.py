@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isfinite, sqrt
 
 import numpy as np
 
@@ -32,16 +33,16 @@ def accelerated_em(step: EmStep, start: Floats, *, max_cycles: int, min_gain: fl
     current, previous, longest = start, -np.inf, STEP_GROWTH
     for cycle in range(max_cycles + 1):
         once, loglik = step(current)
-        if not np.isfinite(loglik):
+        if not isfinite(loglik):
             break
         first = once - current
-        if np.abs(first).max() <= min_move or (min_gain > 0 and loglik - previous < min_gain):
+        if (min_gain > 0 and loglik - previous < min_gain) or abs(first).max() <= min_move:
             return Ascent(current, loglik, cycle, converged=True)
         if cycle == max_cycles:
             break
         twice, to_beat = step(once)
         bend = twice - once - first
-        length = float(np.clip(np.linalg.norm(first) / (np.linalg.norm(bend) + 1e-150), 1, longest))
+        length = min(max(sqrt(np.vdot(first, first)) / (sqrt(np.vdot(bend, bend)) + 1e-150), 1.0), longest)
         settled, reached = step(current + 2 * length * first + length**2 * bend)
         if reached >= to_beat:
             current, longest = settled, longest * STEP_GROWTH if length == longest else longest
