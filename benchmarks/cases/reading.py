@@ -4,13 +4,14 @@ Thirteen columns of survey data: an id, a design, codes, words and measurements,
 checks every cell against the codebook, codes the levels and ranks the identifiers. A peer marked "checked" is made to
 do the same; the others only parse. The wide file has 1,000 more columns, which every side is told to pass over.
 prespec's time for SPSS, Stata and SAS includes starting the process in which pyreadstat reads them, and nearly all of
-its time for an R file goes on the one column of words.
+its time for an R file goes on the one column of words. The command-line rows are of a whole design-based logistic fit
+from each kind of file, which for prespec includes the report.
 """
 
 import tempfile
 from pathlib import Path
 
-from harness import Comparison, agree, python, r, run_plan
+from harness import Comparison, agree, python, r, r_script, run_plan
 
 IDENTIFIERS = ["id", "stratum", "psu"]
 MEASURES = [f"x{number}" for number in range(6)]
@@ -31,6 +32,10 @@ PLAN = {
     "analyses": {"complete": {"method": "cc"}},
 }
 R_MEANS = "c(mean(d$weight), mean(d$x0, na.rm = TRUE))"
+R_FIT = (
+    "library(survey); s <- svydesign(~psu, strata = ~stratum, weights = ~weight, data = d, nest = TRUE); "
+    f"coef(svyglm({PLAN['models']['main']['formula']}, s, family = quasibinomial()))[['x0']]"
+)
 
 
 def write(path, rows, unused=0):
@@ -197,6 +202,12 @@ def _other_formats(folder):
         if in_r:
             peers[f"R, {in_r}"] = r('loadNamespace("haven")', f'd <- {in_r}("{path}"); {R_MEANS}', "haven")
         yield from _beside(f"{kind}, {rows:,} rows", python(ours, path), peers)
+        if in_r:
+            mine, theirs = run_plan(PLAN, path, repeats=1), r_script(f'd <- {in_r}("{path}"); {R_FIT}', repeats=1)
+            [slope] = [row for row in mine.value["complete"]["estimates"] if row["term"] == "x0"]
+            agreement = agree(slope["estimate"], theirs.value, 1e-4, slope["se"], "SE")
+            job = f"{kind}, {rows:,} rows, to a fit (command line)"
+            yield Comparison(job, mine, f"R, {in_r} and survey", theirs, agreement=agreement)
 
 
 def comparisons():
