@@ -10,17 +10,16 @@ and reports aliasing and separation. Here the data change between visits, a prio
 effects are integrated out, and most visits take no step at all.
 """
 
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
-from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.arrays import Floats
 
 Value = TypeVar("Value", float, Floats)
 
-BURN_IN, MIDDLE, SETTLED, LAST = range(4)
-"""The stages of a chain."""
+BURN_IN, CHECK, SETTLED, LAST = range(4)
+"""The stages of a chain, which `schedule` assigns."""
 MODE_ERROR = 0.1
 """The error allowed in the mode, in standard errors."""
 MOST_STEPS = 200
@@ -29,6 +28,7 @@ SETTLED_INTERCEPT = 0.05
 _BURN_IN_ERROR = 0.3
 _TRUSTED_REACH = 0.4
 _LONGEST_REACH = 3.0
+_SMALL_ERROR_SHARE = 0.3
 _SAFETY, _FORGETTING = 1.25, 0.8
 _TOLERATED_SKEW = 0.5
 """The bias in the imputed prevalence that the normal approximation may cause, in standard errors."""
@@ -41,11 +41,17 @@ def prior_derivatives(coefficient: Value) -> tuple[Value, Value]:
 
 
 def share_to_move(distance: float, reach: float, error_share: float, allowed: float) -> float:
-    """The share of a Newton step by which the anchor must move, for the mode's error to be as allowed."""
+    """The share of a Newton step by which the anchor must move, for the mode's error to be as allowed.
+
+    Half a step leaves the anchor nearer to the modes to come, but only a whole one shows the error's share.
+    """
     if reach > _LONGEST_REACH:
         return _LONGEST_REACH / reach
-    is_short = reach <= _TRUSTED_REACH * min(1.0, allowed / MODE_ERROR)
-    return 0.0 if is_short and error_share * distance * reach / 2 <= allowed else 1.0
+    error, trusted_reach = error_share * distance * reach / 2, _TRUSTED_REACH * min(2.0, allowed / MODE_ERROR)
+    if reach <= trusted_reach and error <= allowed:
+        return 0.0
+    half_will_do = reach <= 1.8 * trusted_reach and error <= 3 * allowed
+    return 0.5 if half_will_do and error_share < _SMALL_ERROR_SHARE else 1.0
 
 
 def learned_error_share(error_share: float, missed: float, distance: float, reach: float) -> float:
@@ -62,14 +68,6 @@ def is_sparse(free_parameters: float, intercept_information: float) -> bool:
     """Noise of variance v in the log odds multiplies a rare event's probability by exp(v / 2), which the true, skewed
     posterior offsets. On average v is the number of free parameters over the intercept's information."""
     return bool(free_parameters / 2 > _TOLERATED_SKEW * intercept_information**0.5)
-
-
-@cache
-def stages_of(sweeps: int) -> Codes:
-    """For the opening pass and each sweep. From its middle sweep on, a chain that has converged no longer drifts."""
-    stages, middle = np.full(sweeps + 1, SETTLED, np.intp), (sweeps + 1) // 2
-    stages[:middle], stages[-1], stages[middle] = BURN_IN, LAST, MIDDLE
-    return stages
 
 
 def allowed_error(stage: int) -> float:

@@ -144,7 +144,7 @@ class Posterior:
 
     def _fit(self) -> _Fit:
         """With clusters, alternate between the mode and their variance. Its posterior costs more than all the rest, so
-        it is renewed only in a chain's middle and last sweeps."""
+        it is renewed only at a check and in a chain's last sweep."""
         variance = self._latest.variance if self._latest else None
         is_kept = variance and self.frame.table.stage in (newton.BURN_IN, newton.SETTLED)
         for _ in range(_VARIANCE_ROUNDS):

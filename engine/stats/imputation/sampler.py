@@ -5,7 +5,6 @@ owes nothing to the chain before. Each sweep then imputes each variable from all
 """
 
 from collections import Counter
-from collections.abc import Mapping
 from copy import deepcopy
 from typing import Self
 
@@ -16,14 +15,11 @@ from prespec.engine.data.columns import Overlay
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.compatible import CompatibleVisit
 from prespec.engine.stats.imputation.framing import target_frame
-from prespec.engine.stats.imputation.newton import stages_of
 from prespec.engine.stats.imputation.problem import Problem, Target
+from prespec.engine.stats.imputation.schedule import Schedule, Shifts
 from prespec.engine.stats.imputation.table import Table
 from prespec.engine.stats.imputation.visits import Visit
 from prespec.spec_schema.problems import AnalysisFailure, listed
-
-Shifts = Mapping[str, Floats]
-"""For some targets, what is added to the linear predictor of each recipient."""
 
 _FILL_ATTEMPTS = 200
 
@@ -36,7 +32,7 @@ class Sampler:
         self.table = Table(problem.columns, _first_fill(problem, rng), problem.blocks, compiled)
         self.visits = [self._visit(target) for target in problem.targets]
         self.openers = [self._opener(position) for position in range(len(problem.targets))]
-        self._compiled_chain = None
+        self._schedule, self._compiled_chain = Schedule(problem), None
         if compiled:
             from prespec.engine.stats.imputation.compiled.chains import compile_visits
 
@@ -70,15 +66,14 @@ class Sampler:
         return twin
 
     def chain(self, rng: Generator, sweeps: int, shifts: Shifts, *, trace: bool = False) -> Floats:
-        """Impute once. The trace has the sum and sum of squares of each target's imputations, at the start and after
-        each sweep."""
+        """Impute once. The trace has the sum and sum of squares of each target's imputations after each pass."""
         sweeps *= self.problem.needs_sweeps
-        sums = np.zeros((sweeps + 1, len(self.visits), 2))
-        if self._compiled_chain and self._compiled_chain(rng, shifts, stages_of(sweeps), sums[: len(sums) * trace]):
+        stages, sums = self._schedule.next_chain(sweeps, shifts), np.zeros((sweeps + 1, len(self.visits), 2))
+        if self._compiled_chain and self._compiled_chain(rng, shifts, stages, sums[: len(sums) * trace]):
             return sums
         for visit in self.visits:
             visit.begin()
-        for sweep, stage in enumerate(stages_of(sweeps).tolist()):
+        for sweep, stage in enumerate(stages.tolist()):
             self.table.stage = stage
             for position, visit in enumerate(self.visits if sweep else self.openers):
                 keeps_unshifted = visit.target.outcome and not sweep  # a compatible chain must start so

@@ -1,7 +1,7 @@
 """The fit of a linear, logistic or multinomial regression without clusters, as `Posterior` defines it.
 
 The score is exact at every visit. The information costs far more and hardly changes, so it is renewed when the anchor
-moves and in the middle sweep of each chain. Each renewal measures how far it had drifted, and it is renewed at every
+moves and when the `schedule` calls for a check. Each check measures how far it had drifted, and it is renewed at every
 visit while that drift could cost the mode or the draw more than `newton` allows.
 """
 
@@ -34,11 +34,9 @@ for _, _rule in getmembers(newton, isfunction):
 
 _LEAST_DRIFT = 0.02
 """What is assumed where less was measured."""
-_CENTRE_RATE = 0.25
 _STATE = np.dtype(
     [
         ("fitted", bool),
-        ("off_centre", bool),  # whether the anchor was last moved to a single mode
         ("drift", float),
         ("error_share", float),
         ("squares", float),  # the residual sum of squares at the mode
@@ -56,8 +54,6 @@ class Fit(NamedTuple):
     state: NDArray[Any]
     """One record of `_STATE`."""
     anchor: Floats
-    centre: Floats
-    """An average of the latest modes, which is nearer to the next than any one of them."""
     extent: Floats
     skew: Floats
     prior_score: Floats
@@ -77,7 +73,7 @@ class Fit(NamedTuple):
         state, size, sets = np.zeros(1, _STATE), len(mode), len(sums.score)
         state["error_share"] = 1.0
         working = *np.zeros((4, size)), *np.zeros((2, size, size)), np.zeros((sets + 2, sets))
-        return cls(sums, state, mode, mode.copy(), extent, skew, *working)
+        return cls(sums, state, mode, extent, skew, *working)
 
 
 @inner
@@ -85,7 +81,7 @@ def refit(fit: Fit, stage: int) -> bool:
     """Fit the table as it now stands. Says whether there is something to report."""
     sums, state = fit.sums, fit.state[0]
     allowed = newton.allowed_error(stage)
-    is_current = not state.fitted or stage == newton.MIDDLE or state.drift > allowed
+    is_current = not state.fitted or stage == newton.CHECK or state.drift > allowed
     if state.fitted and not len(sums.changing):
         return False
     look(sums.watch, sums.matrix, sums.residuals, sums.score)
@@ -93,13 +89,11 @@ def refit(fit: Fit, stage: int) -> bool:
         start_afresh(sums, fit.anchor)
         _refactorise(fit)
     elif is_current:
-        _renew(fit, recentre=stage == newton.MIDDLE and state.off_centre)
+        _renew(fit)
     else:
         update_score(sums, fit.anchor)
     state.fitted = _climb(fit, is_current, allowed)
     state.failed = not state.fitted
-    for j in range(len(fit.centre)):
-        fit.centre[j] += _CENTRE_RATE * (fit.anchor[j] + fit.step[j] - fit.centre[j])
     state.times_pinned += state.pinned
     return bool(state.failed or state.pinned)
 
@@ -137,7 +131,7 @@ def _climb(fit: Fit, is_current: bool, allowed: float) -> bool:
         for j in range(size):
             fit.move[j] = share * fit.step[j]
         _move(fit, 1.0)
-        is_current = state.off_centre = True
+        is_current = True
     return False
 
 
@@ -171,21 +165,15 @@ def _move(fit: Fit, direction: float) -> None:
 
 
 @inner
-def _renew(fit: Fit, recentre: bool) -> None:
+def _renew(fit: Fit) -> None:
     """Bring the information up to date, and measure its drift, half forgetting the last."""
     state = fit.state[0]
     for i in range(len(fit.factor)):
         for j in range(i + 1):
             fit.spare[i, j] = fit.factor[i, j]
-    if recentre:
-        for j in range(len(fit.anchor)):
-            fit.anchor[j] = fit.centre[j]
-        start_afresh(fit.sums, fit.anchor)
-        state.off_centre = False
-    else:
-        update_all(fit.sums, fit.anchor)
+    update_all(fit.sums, fit.anchor)
     _refactorise(fit)
-    state.drift = max(discrepancy(fit.spare, fit.factor), min(state.drift / 2, newton.MODE_ERROR))
+    state.drift = max(discrepancy(fit.spare, fit.factor), min(state.drift, newton.MODE_ERROR) / 2)
 
 
 @inner
