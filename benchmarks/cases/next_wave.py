@@ -1,20 +1,23 @@
 """Missed items and the next wave.
 
 Generated panels. Each side fits the eight powers and the model without the share, by adaptive quadrature with 25
-nodes, and gives the best power's slope and its standard error.
+nodes, and gives the best power's slope and its standard error. On the command line each side starts from a CSV file,
+and prespec also writes its report and audit record.
 """
 
 import tempfile
-from operator import itemgetter
 from pathlib import Path
 
-from harness import Comparison, agree, python, r
+from harness import Comparison, agree, python, r, r_script, run_plan
 
 JOBS = {
     "3,000 people, 2 waves, 50 items": {"people": 3_000, "waves": 2, "items": 50},
     "200 people, 3 waves, 50 items": {"people": 200, "waves": 3, "items": 50},
     "2,000 people, 5 waves, 300 items": {"people": 2_000, "waves": 5, "items": 300},
 }
+ANALYSIS = {"method": "next_wave", "person": "person", "missed": "gone", "item_missing": "share", "shift": 0.02}
+VARIABLES = {"gone": {"type": "binary"}, "share": {"type": "continuous"}}
+PLAN = {"prespec": 1, "variables": VARIABLES, "analyses": {"a": ANALYSIS}}
 GLMER = """
 fit <- function(formula) glmer(formula, d, binomial, nAGQ = 25)
 null <- fit(gone ~ (1 | person))
@@ -39,23 +42,29 @@ def write_sample(path, job):
     frame.assign(share=(frame.rate.clip(upper=1) * job["items"]).round() / job["items"]).to_csv(path, index=False)
 
 
+def slope(analyses):
+    return [analyses["a"]["estimates"][1][key] for key in ("estimate", "se")]
+
+
 def ours(path):
     import pandas as pd
 
     import prespec
 
     frame = pd.read_csv(path)
-    analysis = {"method": "next_wave", "person": "person", "missed": "gone", "item_missing": "share", "shift": 0.02}
-    variables = {"gone": {"type": "binary"}, "share": {"type": "continuous"}}
-    plan = {"prespec": 1, "variables": variables, "analyses": {"a": analysis}}
-    return lambda: itemgetter("estimate", "se")(prespec.run(plan, frame).analyses["a"]["estimates"][1])
+    return lambda: slope(prespec.run(PLAN, frame).analyses)
+
+
+def compared(job, mine, found, theirs):
+    return Comparison(job, mine, "glmer", theirs, 10, agree(found, theirs.value, 0.05, theirs.value[1], "SE"))
 
 
 def comparisons():
     for title, job in JOBS.items():
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "sample.csv")
-            write_sample(path, job)
-            mine, theirs = python(ours, path), r(f'library(lme4); d <- read.csv("{path}")', GLMER, "lme4")
-            gap = agree(mine.value, theirs.value, 0.05, theirs.value[1], "SE")
-            yield Comparison(f"{title} (API)", mine, "glmer", theirs, 10, gap)
+            write_sample(path := Path(folder, "sample.csv"), job)
+            setup = f'library(lme4); d <- read.csv("{path.as_posix()}")'
+            mine = python(ours, path)
+            yield compared(f"{title} (API)", mine, mine.value, r(setup, GLMER, "lme4"))
+            mine, theirs = run_plan(PLAN, path), r_script(f"{setup}\n{GLMER}", repeats=1)
+            yield compared(f"{title} (command line)", mine, slope(mine.value), theirs)

@@ -15,7 +15,7 @@ peak_megabytes <- function() {
 fits <- NULL
 for (classes in as.integer(strsplit(arguments[2], ",")[[1]])) {
   set.seed(1)
-  spent <- system.time(fit <- mixmodCluster(missed, nbCluster = classes, models = model, seed = 1))
+  spent <- system.time(fit <- mixmodCluster(missed, nbCluster = classes, models = model, seed = 1), gcFirst = FALSE)
   fits <- rbind(fits, data.frame(
     classes = classes,
     loglik = c(fit@bestResult@likelihood, NA)[1],
