@@ -329,7 +329,7 @@ def test_slow_chains_run_longer_and_climbing_chains_fail():
     def plan(iterations):
         delta, imputers = {"y": {"fixed": 1}}, {"x": "normal", "y": "normal"}
         return plan_of(
-            XYZ, "y ~ z", narfcs(delta, auxiliary="x", imputers=imputers, iterations=iterations, imputations=10)
+            XYZ, "y ~ z", narfcs(delta, auxiliary="x", imputers=imputers, iterations=iterations, imputations=40)
         )
 
     def data(noise):
