@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imputation_support import XY, completed, hidden, narfcs, some
+from imputation_support import XY, completed, hidden, line, narfcs, some
 from scipy import stats
 from scipy.special import expit, logit
 from support import column_of, entry_of, failure_of, plan_of, refusal_of, terms_of
@@ -159,6 +159,7 @@ def test_a_grid_is_a_straight_line_and_its_tipping_point_is_where_the_limit_is_z
     grid, tipping = entry["details"]["grid"], entry["details"]["tipping_point"]
     assert np.diff([terms_of(point)["arm"]["estimate"] for point in grid]) == pytest.approx(0.5 * 0.5)
     assert entry["estimates"] == grid[6]["estimates"]
+    assert entry["details"]["unused_options"] == ["steps"]
     report = str(entry["report"])
     assert "Lower 95% limit" in report and "The result with every delta at 0" not in report and "Kawabata" not in report
     there = entry_of(plan_of(TRIAL, "y ~ arm", narfcs({"y": [{"fixed": tipping, "where": "arm == 1"}]})), trial())
@@ -236,6 +237,16 @@ def test_calibration_meets_the_weighted_prevalence():
     centre, low, high = logit((np.array([0.3, 0.25, 0.4]) - 0.125) / 0.75)
     assert (prior["mean"], prior["sd"]) == pytest.approx((centre, max(centre - low, high - centre) / 1.96), abs=0.05)
     assert prior["implied"]["overall"] == pytest.approx(0.3, abs=0.01)
+
+
+def test_calibration_takes_as_many_sweeps_as_the_chains_need():
+    """The shift passes back and forth between y and its auxiliary, and builds up over the sweeps."""
+    data = line(noise=0.9).mask(some(400, 0.5)[:, None] & [True, False, True])
+    delta, imputers = {"y": {"calibrate": {"overall": 1, "low": 0.9, "high": 1.1}}}, {"x": "normal"}
+    analysis = narfcs(delta, auxiliary="x", imputers=imputers, iterations=3, steps=20, imputations=1)
+    details = entry_of(plan_of(XY, "y ~ 1", analysis), data)["details"]
+    assert details["iterations"] > 3
+    assert details["delta"]["y"]["implied"]["overall"] == pytest.approx(1, abs=0.07)
 
 
 def test_an_unreachable_target_is_refused_with_the_range():

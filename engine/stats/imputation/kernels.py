@@ -15,7 +15,8 @@ def gather(matrix: Floats, lines: Codes, rows: Codes) -> Floats:
 
 
 def predict(matrix: Floats, lines: Codes, rows: Codes, coefficients: Floats) -> Floats:
-    return coefficients @ gather(matrix, lines, rows)
+    predicted: Floats = (coefficients @ matrix[lines]).take(rows)
+    return predicted
 
 
 def weighted_moments(
