@@ -112,11 +112,10 @@ class Margins:
         """Take the quantities and their limits back to the natural scale; errors go by the delta method."""
         margins = []
         for quantity, found in zip(self.quantities, estimates, strict=False):
-            centre, lower, upper = mean_of(np.array([found.estimate, found.lower, found.upper], float), quantity.scale)
-            se = variance_of(centre, quantity.scale) * (np.nan if found.se is None else found.se)
-            centre, se, lower, upper = map(finite_or_none, (centre, se, lower, upper))
+            limits = mean_of(np.array([found.estimate, found.lower, found.upper], float), quantity.scale)
+            se = variance_of(limits, quantity.scale)[0] * (np.nan if found.se is None else found.se)
+            centre, lower, upper = map(finite_or_none, limits.tolist())
+            level = self.levels[quantity.level]
             versus, p = (None, None) if quantity.kind == "mean" else (self.levels[self.reference], found.p)
-            margins.append(
-                Margin(quantity.kind, self.levels[quantity.level], versus, centre, se, found.df, lower, upper, p)
-            )
+            margins.append(Margin(quantity.kind, level, versus, centre, finite_or_none(se), found.df, lower, upper, p))
         return margins
