@@ -11,10 +11,7 @@ from numpy.random import Generator
 from prespec.engine.data.columns import Overlay, Rows
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation.compiled.drawing import Recipe, make_visit
-from prespec.engine.stats.imputation.compiled.passes import (
-    LONG_BLOCK,
-    compiled,
-)
+from prespec.engine.stats.imputation.compiled.passes import LONG_BLOCK, compiled
 from prespec.engine.stats.imputation.compiled.posterior import CompiledPosterior
 from prespec.engine.stats.imputation.logistic import LogisticFitter
 from prespec.engine.stats.imputation.multinomial import MultinomialFitter

@@ -25,7 +25,7 @@ class DirectFit:
         self._logit, self._df = logit, np.inf if logit else len(rows) - len(lines)
         self._to_original = np.diag(1 / table.scale[lines])
         self._to_original[0, 1:] = -(table.centre / table.scale)[lines[1:]]
-        self._coefficients: Floats = np.linalg.solve(self._to_original, start)
+        self._coefficients = np.asarray(np.linalg.solve(self._to_original, start), np.float64)
 
     def __call__(self) -> Inference | None:
         coefficients, factor = self._coefficients.copy(), np.empty(self._to_original.shape)

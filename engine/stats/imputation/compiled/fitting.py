@@ -14,10 +14,7 @@ from numpy.typing import NDArray
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation import newton
-from prespec.engine.stats.imputation.compiled.passes import (
-    dot,
-    inner,
-)
+from prespec.engine.stats.imputation.compiled.passes import dot, inner
 from prespec.engine.stats.imputation.compiled.sums import (
     Sums,
     fill_information,

@@ -3,14 +3,7 @@
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation import newton
 from prespec.engine.stats.imputation.compiled.fitting import Fit
-from prespec.engine.stats.imputation.compiled.passes import (
-    BLOCK,
-    dot,
-    gather,
-    inner,
-    predict_block,
-    to_shares,
-)
+from prespec.engine.stats.imputation.compiled.passes import BLOCK, dot, gather, inner, predict_block, to_shares
 from prespec.engine.stats.imputation.compiled.triangles import backward, factorise, forward
 
 

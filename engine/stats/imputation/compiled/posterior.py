@@ -5,12 +5,8 @@ from numpy.random import Generator
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.compiled.fitting import Fit, refit
 from prespec.engine.stats.imputation.compiled.parameters import draw
-from prespec.engine.stats.imputation.compiled.passes import (
-    compiled,
-)
-from prespec.engine.stats.imputation.compiled.sums import (
-    Sums,
-)
+from prespec.engine.stats.imputation.compiled.passes import compiled
+from prespec.engine.stats.imputation.compiled.sums import Sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.posterior import PINNED, Draw, Likelihood, Parameters, Posterior
 
