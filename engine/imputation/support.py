@@ -9,7 +9,7 @@ import numpy as np
 from prespec.engine.data.columns import Rows, observed
 from prespec.engine.imputation.posing import Group
 from prespec.engine.imputation.predictors import Predictor, Predictors
-from prespec.engine.stats.imputation.quadratic import aliased_columns
+from prespec.engine.stats.aliasing import aliased_columns
 from prespec.engine.stats.imputation.sampler import Sampler
 from prespec.engine.stats.screening.candidates import centred
 from prespec.spec_schema.dependencies import ancestry

@@ -7,21 +7,16 @@ import numpy as np
 from scipy.special import chdtri
 
 from prespec.engine.data.columns import Columns
+from prespec.engine.stats.aliasing import whitening
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.screening.terms import FoundTerm, Predictor
 
 SHORTLIST = 12
-EXPLAINED = 1e-10
-"""The share of a sum of squares that is mere rounding."""
 
 
 def orthonormal(values: Floats) -> Floats:
     """Orthonormal columns that span the same, in column-major order."""
-    gram = values.T @ values
-    scales = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    lengths, axes = np.linalg.eigh(gram * scales * scales[:, None])
-    kept = lengths > EXPLAINED
-    return np.asarray(((axes[:, kept] * scales[:, None] / np.sqrt(lengths[kept])).T @ values.T).T)
+    return np.asarray((whitening(values.T @ values).T @ values.T).T)
 
 
 def centred(values: Floats) -> Floats:

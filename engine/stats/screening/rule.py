@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import chdtri
 
 from prespec.engine.data.columns import Columns
+from prespec.engine.stats.aliasing import ALIASED, whitening
 from prespec.engine.stats.arrays import Codes, Floats, dense_codes, group_sums
 from prespec.engine.stats.glm import fit_glm, orthonormal_basis
 from prespec.engine.stats.inference import f_test
 from prespec.engine.stats.links import Link, variance_of
-from prespec.engine.stats.screening.candidates import EXPLAINED, Candidates, centred, orthonormal
+from prespec.engine.stats.screening.candidates import Candidates, centred, orthonormal
 from prespec.engine.stats.screening.terms import FoundTerm, Predictor
 
 ROWS_PER_COLUMN = 10
@@ -81,7 +82,7 @@ def _beside(span: Floats, values: Floats) -> Floats:
 
 def _unexplained(span: Floats, values: Floats) -> Floats:
     rest: Floats = values - ((values.T @ span) @ span.T).T
-    rest[:, np.einsum("ij,ij->j", rest, rest) <= EXPLAINED * np.einsum("ij,ij->j", values, values)] = 0
+    rest[:, np.einsum("ij,ij->j", rest, rest) <= ALIASED * np.einsum("ij,ij->j", values, values)] = 0
     return rest
 
 
@@ -103,7 +104,7 @@ def _fit(sample: Sample, base: Floats, start: Floats | None) -> _Null | None:
         coefficients, mean = fit.coefficients, fit.mean
         roots = np.sqrt(np.maximum(variance_of(mean, link), min(y.var(), 1.0) / rows))
         span = orthonormal(base * roots[:, None])
-    if np.var(y - mean) <= EXPLAINED * np.var(y):
+    if np.var(y - mean) <= ALIASED * np.var(y):
         return None
     residuals = (y - mean) / roots
     dispersion = 1.0 if link == "logit" else float(residuals @ residuals / (rows - width))
@@ -114,13 +115,11 @@ def _gain(term: FoundTerm, sample: Sample, null: _Null, level: float) -> float:
     """The model-based statistic less its critical value, from cross-products alone. Terms are tried in this order."""
     values = term.matrix(sample.columns) * null.roots[:, None]
     along, gram = values.T @ null.span, values.T @ values
-    scales = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-    lengths, axes = np.linalg.eigh((gram - along @ along.T) * scales * scales[:, None])
-    kept = lengths > EXPLAINED
-    df, score = np.count_nonzero(kept), (null.residuals @ values * scales) @ axes[:, kept]
+    score = null.residuals @ values @ whitening(gram - along @ along.T, gram.diagonal())
+    df = len(score)
     if df == 0 or len(values) - null.span.shape[1] < ROWS_PER_COLUMN * (df + 1):
         return -np.inf
-    return float(score**2 @ (1 / lengths[kept]) / null.dispersion - chdtri(df, level))
+    return float(score @ score / null.dispersion - chdtri(df, level))
 
 
 def _test(term: FoundTerm, sample: Sample, null: _Null, level: float) -> Evidence | None:
