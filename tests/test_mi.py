@@ -146,6 +146,20 @@ def test_a_lost_gate_is_unbiased_whatever_share_of_its_answers_was_kept(behind_s
     assert "missing at random" in entry["details"]["variables"]["smoker"]["remarks"][-1]
 
 
+@pytest.mark.parametrize(("filler", "skipping"), [(np.nan, 0), (np.nan, 0.25), (-99, 0), (0, 0), (0, 0.25)])
+def test_a_page_lost_whole_says_nothing_of_its_gate(filler, skipping):
+    truth, rng = line(8000), np.random.default_rng(14)
+    truth["smoker"] = 1.0 * (rng.logistic(size=8000) < 0.5 * truth.x)
+    truth["cigarettes"] = hidden(rng.integers(5, 30, 8000), truth.smoker == 0)
+    gone = rng.logistic(size=8000) < 1.5 * truth.x - 1
+    data = truth.assign(smoker=hidden(truth.smoker, gone | some(8000, skipping)), y=hidden(truth.y, gone))
+    data["cigarettes"] = truth.cigarettes.mask(gone, filler)
+    entry = entry_of(plan_of(SMOKING | XY, "smoker ~ x", mi(auxiliary="y", iterations=2), "logistic"), data)
+    expected = smf.logit("smoker ~ x", truth).fit(disp=False).params
+    assert column_of(entry, "estimate") == pytest.approx(expected.to_list(), abs=0.07)
+    assert any("blank them" in warning for warning in entry["warnings"]) == (not np.isnan(filler))
+
+
 def test_a_lost_gate_is_unbiased_when_one_question_is_for_women_only():
     truth, lost = smokers(5000).assign(woman=np.arange(5000) % 2), some(5000, 0.4)
     data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, truth.smoker == 0))
@@ -194,6 +208,16 @@ def test_imputation_stays_inside_a_known_domain_and_imputes_an_unknown_one():
     unknown = entry_of(plan, line(800).assign(z=lambda d: hidden(d.z, some(800, 0.3))))
     assert unknown["rows_used"] == pytest.approx(400, abs=40)
     assert terms_of(unknown)["x"]["estimate"] == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize(("domain", "lost"), [("inside", "inside"), ("inside", "inside x y"), ("z > 0", "z y")])
+def test_rows_outside_an_imputed_domain_do_not_lend_it_their_slope(domain, lost):
+    truth = line(4000).assign(inside=lambda d: 1.0 * (d.z > 0), y=lambda d: d.y - d.x * (d.z <= 0))
+    data = truth.assign(**{name: hidden(truth[name], some(4000, 0.3, seed)) for seed, name in enumerate(lost.split())})
+    entry = entry_of(plan_of(XYZ | {"inside": "binary"}, "y ~ x", mi(iterations=4), model={"domain": domain}), data)
+    expected = smf.ols("y ~ x", truth[truth.z > 0]).fit().params
+    assert column_of(entry, "estimate") == pytest.approx(expected.to_list(), abs=0.06)
+    assert "y" not in lost or "outside the domain × x" in predictors_of(entry, "y")
 
 
 @pytest.mark.parametrize("imputer", ["pmm", "normal"])

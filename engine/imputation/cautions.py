@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from prespec.engine.imputation.logic import filled_in_questions
 from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
+from prespec.engine.report.digits import counted
 from prespec.engine.result import Findings
 from prespec.engine.stats.imputation.convergence import FEWEST_CHAINS
 from prespec.spec_schema.problems import listed
@@ -36,6 +38,13 @@ def model_warnings(imputation: Imputation, run: Run) -> Iterator[str]:
         if name not in imputation.task.options.imputers:
             remedy = "It was imputed by matching instead, and delta was added to the matched values."
         yield f"The distribution of {codebook.label(name)} is skewed, or crowds the end of its range. {remedy}"
+    for name, rows in filled_in_questions(imputation.task.study).items():
+        if imputation.scope.imputers.keys() & set(codebook.sources([name])) - {name}:
+            yield (
+                f"{codebook.label(name)} has its 'otherwise' value in {counted(rows, 'row')} whose gate is unknown, a "
+                "larger share than elsewhere, so that was not taken to prove the gate shut. The values themselves "
+                "stand. If they mean that the question was never reached, blank them so that they are imputed too."
+            )
     yield from event_warnings(imputation, run.events)
     if run.sweeps > (asked := imputation.task.options.iterations):
         yield (

@@ -4,6 +4,9 @@ If a gate was lost and the answers were kept, an answer shows that it was open, 
 shut. The gate is taken to be missing at random, and what it left behind as data: each candidate value is weighted by
 the chance of the row's remains under the gates that the value opens. Those chances are unknown. They are drawn, under
 Jeffreys's prior, by data augmentation (Tanner and Wong 1987).
+
+A blank says nothing in a row that lost the whole page, and much in one that skipped only the gate. Where the data show
+that these are different kinds of row, each kind has its own chances.
 """
 
 from collections.abc import Callable
@@ -13,16 +16,21 @@ from math import isqrt
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import chdtrc
 
 from prespec.engine.data.columns import Rows
-from prespec.engine.imputation.logic import Logic, answer_key
+from prespec.engine.imputation.logic import BLANK, Logic, answer_key
 from prespec.engine.stats.arrays import Codes, Floats, crossed
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.imputer import Conditional, Fitter
 from prespec.engine.stats.imputation.levels import Enumerable, Levels, draw_positions
 from prespec.engine.stats.imputation.table import Selection
 
+GAPS = "gaps()"
+"""The column that counts each row's missing values, outside any gate."""
+
 _CANDIDATES = 20
+_KINDS, _LEVEL = 5, 0.001
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,9 @@ class GateFitter:
 
     def __init__(self, start: Callable[[Frame], Fitter], logic: Logic, frame: Frame) -> None:
         self._fitter, self._logic, self._frame = start(replace(frame, proposes=True)), logic, frame
-        self._remains: Codes = reduce(crossed, logic.remains(Rows(frame.table, frame.recipients)))
+        remains = logic.remains(Rows(frame.table, frame.recipients))
+        self._remains: Codes = reduce(crossed, remains)
+        self._left_any = 1.0 * (np.max(remains, axis=0) > BLANK)
 
     def conditional(self, rng: Generator, shift: Floats | None) -> Conditional:
         frame, logic = self._frame, self._logic
@@ -63,8 +73,10 @@ class GateFitter:
         rng, frame, count = np.random.default_rng(rng.integers(2**63)), self._frame, len(chosen)
         rows = Rows(frame.table, np.tile(frame.recipients, len(candidates)))
         states, possible = self._logic.states(rows, candidates.ravel())
+        states = states.reshape(candidates.shape)
+        states = states * _KINDS + self._kinds(states, prior, states[chosen, np.arange(count)])
         shape = states.max() + 1, self._remains.max() + 1
-        cells = states.reshape(candidates.shape) * shape[1] + self._remains
+        cells = states * shape[1] + self._remains
         prior = prior * (possible.reshape(candidates.shape) + 1e-50)
         # The chances move by about 1 / sqrt(n) a step. A proposal lacks the outcome, so it cannot move the values.
         for _ in range(1 if frame.proposes else 5 + isqrt(count)):
@@ -73,6 +85,23 @@ class GateFitter:
             weights: Floats = prior * (chances / chances.sum(axis=1, keepdims=True)).take(cells)
             chosen = draw_positions(weights, rng)
         return weights
+
+    def _kinds(self, states: Codes, prior: Floats, present: Codes) -> Codes:
+        """Fifths of the rows by how much likelier they are to leave something than their gates suggest; or one kind."""
+        frame, left, size = self._frame, self._left_any, states.max() + 1
+        shares = np.bincount(present, left, size) / np.maximum(np.bincount(present, minlength=size), 1)
+        expected = (prior * shares[states]).sum(axis=0) / prior.sum(axis=0)
+        x = np.vstack([frame.x(frame.recipients), frame.table[GAPS][frame.recipients]]).T
+        design = x * expected[:, None]
+        coefficients, _, rank, _ = np.linalg.lstsq(design, left)
+        unexplained = np.sum((left - design @ coefficients) ** 2)
+        gain = left @ left - (left @ expected) ** 2 / (expected @ expected or 1.0) - unexplained
+        # The gate's own model is estimated and then drawn, and each adds to the noise.
+        noise = unexplained / max(len(left) - rank, 1) * (1 + 2 * len(left) / len(frame.donors))
+        if len(left) < _KINDS * rank or not chdtrc(rank - 1, gain / max(noise, 1e-12)) < _LEVEL:
+            return np.zeros(len(left), dtype=np.intp)
+        scores = x @ coefficients
+        return np.asarray(np.quantile(scores, np.arange(1, _KINDS) / _KINDS).searchsorted(scores))
 
     def remarks(self) -> list[str]:
         remark = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.special import bdtrc
 
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns
@@ -17,6 +18,8 @@ from prespec.spec_schema.syntax import Name, Node, names_in
 
 GATE_KNOWN, BLANK, AMBIGUOUS, SHOWS_SHUT, SHOWS_OPEN = range(5)
 """What remains of a question in a row, as evidence on its gate."""
+_TOO_MANY = 0.001
+"""The level of a one-sided binomial test."""
 
 
 def answer_key(codebook: Codebook, name: str) -> str:
@@ -32,21 +35,40 @@ def logic_columns(study: Study) -> dict[str, Floats]:
     """For each gated question: its answers, and their evidence on its gate.
 
     An answer other than `otherwise` shows that the gate was open. A not-applicable code shows that it was shut, unless
-    the data also hold such codes behind an open gate. So does `otherwise` itself, in a row with no other answer.
+    the data also hold such codes behind an open gate, or too many behind an unknown one. So does `otherwise` itself, in
+    a row with no other answer.
     """
-    rules, columns = study.codebook.rules, dict[str, Floats]()
-    gates = {name: rule.gate(study.columns) for name, rule in rules.items() if rule.gate and not rule.derive}
+    rules, columns, gates = study.codebook.rules, dict[str, Floats](), _gates(study)
     plain = {name: study.columns[name] == rules[name].otherwise for name in gates}
     answered = {name: np.isnan(gates[name]) & ~np.isnan(study.columns[name]) & ~plain[name] for name in gates}
-    any_answer = np.any(list(answered.values()), axis=0)
+    any_answer, filled_in = np.any(list(answered.values()), axis=0), filled_in_questions(study)
     for name, gate in gates.items():
         coded, shut = study.not_applicable[name], np.zeros(study.rows, dtype=bool)
-        for rows, telling in ((coded, coded), (plain[name], plain[name] & ~any_answer)):
+        for rows, telling in () if name in filled_in else ((coded, coded), (plain[name], plain[name] & ~any_answer)):
             shut |= telling & ~(rows & (gate == 1)).any()
         cases = [~np.isnan(gate), answered[name], shut, plain[name]]
         remains = np.select(cases, [GATE_KNOWN, SHOWS_OPEN, SHOWS_SHUT, AMBIGUOUS], float(BLANK))
         columns |= {answer_key(study.codebook, name): study.columns[name], _remains_key(name): remains}
     return columns
+
+
+def filled_in_questions(study: Study) -> dict[str, int]:
+    """The questions that are `otherwise` oftener behind an unknown gate than a known one, and in how many such rows.
+
+    Many files put the code or a zero wherever a question was not put, also for those who never reached its gate.
+    """
+    found = {}
+    for name, gate in _gates(study).items():
+        plain, unknown = study.columns[name] == study.codebook.rules[name].otherwise, np.isnan(gate)
+        count = int(np.sum(plain & unknown))
+        if count and not unknown.all() and bdtrc(count - 1, unknown.sum(), plain[~unknown].mean()) < _TOO_MANY:
+            found[name] = count
+    return found
+
+
+def _gates(study: Study) -> dict[str, Floats]:
+    rules = study.codebook.rules
+    return {name: rule.gate(study.columns) for name, rule in rules.items() if rule.gate and not rule.derive}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
-from prespec.engine.imputation.gates import GateFitter
+from prespec.engine.imputation.gates import GAPS, GateFitter
 from prespec.engine.imputation.logic import BLANK, Logic, answer_key, logic_columns
 from prespec.engine.imputation.outcome_scale import OutcomeScaleFitter, is_one_to_one
 from prespec.engine.imputation.predictors import Predictors
@@ -46,7 +46,9 @@ class Poser:
             str(outcome), [str(outcome)], partial(_as_column, task.model.outcome), "response", outcome.variables
         )
         """The block of the analysis model's outcome."""
-        self.columns = Overlay(task.study.columns, predictors.columns | logic_columns(task.study))
+        ungated = (name for name in self.scope.imputers if name not in task.study.codebook.rules)
+        gaps: Floats = np.sum([np.zeros(task.study.rows), *map(self.scope.missing, ungated)], axis=0)
+        self.columns = Overlay(task.study.columns, predictors.columns | logic_columns(task.study) | {GAPS: gaps})
         self.targets = [self._target(name) for name in self.scope.imputers]
 
     def groups(self) -> list[Group]:
@@ -121,7 +123,8 @@ class Poser:
             kind, known = study.codebook.variables[source].type, ~np.isnan(study.columns[source])
         elif self._is_partly_observed():
             known = scope.rows.copy()
-        known &= model.domain(study.columns) != 0
+        if name not in self.predictors.behind_domain:
+            known &= model.domain(study.columns) != 0
         link: Link = "logit" if kind == "binary" else "log" if model.family.link == "log" else "identity"
         asked = scope.donors(name) | (scope.missing(name) & (gate_of(study.codebook, name, study.columns) == 1))
         return OutcomeModel(

@@ -9,18 +9,20 @@ import numpy as np
 
 from prespec.engine.data.columns import Columns, Rows
 from prespec.engine.data.recipe import Recipe
+from prespec.engine.imputation.domain import Factor, outside, quadratic
 from prespec.engine.imputation.scope import Scope
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation.table import Block, Plain
 from prespec.engine.task import Task
 from prespec.spec_schema.dependencies import ancestry
+from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.problems import AnalysisFailure
 from prespec.spec_schema.syntax import Node
 from prespec.spec_schema.terms import Term, TermList, as_spline
 
 MOST_STRATA = 500
 
-Role = Literal["model", "offset", "other", "design", "indicator", "screen", "response"]
+Role = Literal["model", "offset", "other", "side", "quadratic", "design", "indicator", "screen", "response"]
 
 _WEIGHT, _STRATUM = "design(weight)", "design(stratum)"
 
@@ -43,6 +45,7 @@ class Predictors:
         """What the blocks read besides the study's variables."""
         spec, codebook = task.request.spec, scope.study.codebook
         self._beyond_domain = bool((task.model.domain(scope.study.columns)[scope.rows] != 1).any())
+        self.behind_domain = frozenset(ancestry(codebook.variables, spec.domain.variables if spec.domain else ()))
         offset = TermList.of([Term((spec.offset.tree,))] if spec.offset else [])
         self.terms = spec.formula.terms + _further_terms(task, scope) + offset
         recipe = Recipe(self.terms, codebook, Rows(scope.study.columns, scope.rows))
@@ -51,6 +54,8 @@ class Predictors:
                 self._add_term(task.model.recipe, term, "model")
             else:
                 self._add_term(recipe, term, "offset" if term in offset.terms and not term.is_plain else "other")
+        if spec.domain and self._beyond_domain:
+            self._add_domain_products(task, spec.domain)
         if task.options.design_predictors:
             self._add_design(task, weights)
         for name in scope.imputers if indicators and len(scope.imputers) > 1 else ():
@@ -83,6 +88,21 @@ class Predictors:
         self.add(
             recipe.label_of(term), [recipe.columns[index].label for index in indices], compute, role, term.variables
         )
+
+    def _add_domain_products(self, task: Task[Any], domain: Expr) -> None:
+        variables = domain.variables
+        columns, outcome = Rows(self.scope.study.columns, self.scope.rows), task.request.spec.formula.outcome
+        factors = {
+            term: Factor(one.block.label, one.block.names, one.block.compute, one.variables).centred(columns)
+            for term, one in zip(self.terms, self.all, strict=True)
+        }
+        side, terms = outside(task.model.domain, variables), [factors[term] for term in task.request.spec.formula.terms]
+        codebook = self.scope.study.codebook
+        levelled = TermList.main_effects(name for name in variables if codebook.variables[name].level_names)
+        for one in (side * factors[term] for term in self.terms - levelled - [Term((domain.tree,))]):
+            self.add(one.label, one.names, one.compute, "side", one.variables)
+        for one in quadratic(factors[Term((outcome.tree,))], terms, columns, task.model.domain(columns)):
+            self.add(one.label, one.names, one.compute, "quadratic", one.variables)
 
     def _add_design(self, task: Task[Any], weights: Floats) -> None:
         design, spec, rows = task.study.design, task.request.plan.design, self.scope.rows
@@ -138,6 +158,7 @@ class Predictors:
             if predictor.role == "indicator":
                 return imputed not in ancestry(variables, filter(None, [predictor.about]))
             wanted = {"offset": with_offset, "screen": predictor.about in screened, "response": False}
+            wanted["quadratic"] = imputed in self.behind_domain and imputed not in self.scope.compatible
             return wanted.get(predictor.role, True) and predictor.block.depends_on.isdisjoint(without)
 
         return tuple(index for index, predictor in enumerate(self.all) if is_wanted(predictor))

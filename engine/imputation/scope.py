@@ -46,7 +46,7 @@ class Scope:
         targets = [name for name in filled if not variables[name].derive]
         downstream = _downstream(task, filled, auxiliary)
         transformed = _in_curved_terms(task)
-        curved = {*transformed, *_in_count_model(task)} if task.options.compatible else ()
+        curved = {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows)} if task.options.compatible else ()
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
         compatible = [name for name in targets if name in curved and modelled]
 
@@ -118,6 +118,21 @@ def _in_curved_terms(task: Task[Any]) -> tuple[str, ...]:
     terms = [term for term in spec.formula.terms if not term.is_plain or variables[term.variables[0]].derive]
     names = [*TermList.of(terms).variables, *(spec.offset.variables if spec.offset else ())]
     return task.study.codebook.sources(names, gates=False)
+
+
+def _cut_by_domain(task: Task[Any], rows: Mask) -> list[str]:
+    """The numbers and ordinals whose imputation decides the domain. The outcome's model changes where they cross it."""
+    spec, codebook = task.request.spec, task.study.codebook
+    if not spec.domain or not np.isnan(task.model.domain(task.study.columns)[rows]).any():
+        return []
+    gates = [
+        gate for name in ancestry(codebook.variables, spec.variables) if (gate := codebook.variables[name].applies_if)
+    ]
+    tied = codebook.sources([*spec.formula.outcome.variables, *(name for gate in gates for name in gate.variables)])
+    names = codebook.sources(spec.domain.variables, gates=False)
+    return [
+        name for name in names if name not in tied and codebook.variables[name].type not in ("binary", "categorical")
+    ]
 
 
 def _models_a_count(task: Task[Any]) -> bool:
