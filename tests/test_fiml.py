@@ -306,6 +306,14 @@ def test_a_covariate_that_is_often_unanswered_behind_its_gate_is_refused_unless_
     assert column_of(within, "estimate") == pytest.approx(column_of(alone, "estimate"))
 
 
+def test_a_covariate_that_is_often_lost_with_its_gate_earns_a_warning():
+    data = sample(missing=()).assign(
+        asked=lambda d: (d.id % 2).mask(d.id % 5 == 0), x=lambda d: d.x.where(d.asked == 1)
+    )
+    gated = {"asked": "binary", "x": {"type": "continuous", "applies_if": "asked", "otherwise": 0}}
+    assert any("20% of rows lack both" in warning for warning in entry_of(fiml(variables=gated), data)["warnings"])
+
+
 def test_a_ratio_of_incomplete_sources_is_said_to_be_approximate():
     entry = entry_of(
         fiml("ratio ~ z", {"ratio": {"type": "continuous", "derive": "y / (x + 8)"}}, screen="add"), sample()
