@@ -67,7 +67,7 @@ def comparisons():
         small = generated(folder, 2_000, 8, {"y": 0.4, "x1": 0.1, "x2": 0.1})
         yield from compared("2,000 rows, 3 incomplete variables", small, 4_000, 5, -1, 0.5, 2, from_a_file=True)
         matched = replace(small, imputers=small.imputers | {"x1": "pmm"})
-        yield from compared("2,000 rows, with matching for the continuous covariate", matched, 500, 3, -1, 0.5)
+        yield from compared("2,000 rows, with matching for the continuous covariate", matched, 500, 3, -1, 0.5, 2)
         wide = generated(folder, 20_000, 30, {"y": 0.5, "x1": 0.05, "x2": 0.05, "x3": 0.05})
         yield from compared("20,000 rows, 30 mixed predictors, 4 incomplete variables", wide, 1_000, 1, -1, 0.5)
         biobank = generated(folder, 410_000, 8, {"y": 0.99})
