@@ -17,13 +17,13 @@ def test_agrees_with_mice_under_a_survey_design(name):
     expected = json.loads((ROOT / "tests/reference/imputation.json").read_text(encoding="utf-8"))[name]
     data = pd.read_csv(ROOT / "tests/reference/imputation.csv")
     variables = {"score": "continuous", "age": "continuous", "smoker": "binary", "stress": "continuous"}
-    options = {"auxiliary": "stress", "imputers": {"score": "normal"}, "imputations": 100, "cluster_effects": False}
+    options = {"auxiliary": "stress", "imputers": {"score": "normal"}, "imputations": 300, "cluster_effects": False}
     analysis = mi(**options) if name == "mi" else narfcs({"score": {"fixed": -2}, "smoker": {"fixed": 1}}, **options)
     design = {"weights": "weight", "strata": "stratum", "cluster": "psu"}
     entry = entry_of(plan_of(variables, "score ~ age + smoker", analysis, design=design), data)
-    se = np.array(expected["se"])
-    assert column_of(entry, "estimate") / se == pytest.approx(expected["estimate"] / se, abs=0.2)
-    assert column_of(entry, "se") == pytest.approx(se, rel=0.1)
+    error = np.sqrt(np.array(expected["between"]) * (1 / options["imputations"] + 1 / expected["imputations"][0]))
+    assert column_of(entry, "estimate") / error == pytest.approx(expected["estimate"] / error, abs=4)
+    assert column_of(entry, "se") == pytest.approx(expected["se"], rel=0.1)
     assert column_of(entry, "df") == pytest.approx(expected["df"], rel=0.25)
 
 

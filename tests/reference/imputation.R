@@ -18,11 +18,11 @@ pooled <- function(shifted) {
   predictors["score", "no_score"] <- predictors["smoker", "no_smoker"] <- 0
   methods <- replace(make.method(d), c("score", "smoker"), paste0(if (shifted) "mnar.", c("norm", "logreg")))
   shifts <- if (shifted) list(score = list(ums = "-2"), smoker = list(ums = "1"))
-  imputed <- mice(d, m = 150, maxit = 6, method = methods, predictorMatrix = predictors, blots = shifts, print = FALSE)
+  imputed <- mice(d, m = 600, maxit = 6, method = methods, predictorMatrix = predictors, blots = shifts, print = FALSE)
   fits <- lapply(complete(imputed, "all"), function(one) {
     svyglm(score ~ age + smoker, svydesign(~psu, strata = ~stratum, weights = ~weight, data = one))
   })
   table <- pool(as.mira(fits), dfcom = 33)$pooled
-  list(estimate = table$estimate, se = sqrt(table$t), df = table$df)
+  list(estimate = table$estimate, se = sqrt(table$t), df = table$df, between = table$b, imputations = imputed$m)
 }
 writeLines(jsonlite::toJSON(list(mi = pooled(FALSE), narfcs = pooled(TRUE)), digits = 6, pretty = TRUE), "imputation.json")
