@@ -79,4 +79,4 @@ def climb(
 
 
 def _roots(mixture: Mixture) -> Floats:
-    return np.sqrt(np.concatenate([mixture.misses, mixture.sizes[None]]), order="C")
+    return np.ascontiguousarray(np.sqrt(np.concatenate([mixture.misses, mixture.sizes[None]])))
