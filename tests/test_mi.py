@@ -169,6 +169,21 @@ def test_a_lost_gate_is_unbiased_when_one_question_is_for_women_only():
     assert found["estimate"] == pytest.approx(truth.smoker.mean(), abs=0.012)
 
 
+def test_a_gate_in_an_interaction_is_unbiased_when_it_is_lost_with_its_question():
+    truth, rng, lost = line(8000), np.random.default_rng(15), some(8000, 0.4)
+    truth["smoker"] = 1.0 * (truth.z > 0)
+    truth["cigarettes"] = truth.smoker * np.ceil(np.exp(2 + 0.4 * truth.x + 0.4 * rng.normal(size=8000)))
+    truth["y"] += truth.smoker * (0.5 * truth.x - 2) + 0.3 * truth.cigarettes
+    data = truth.assign(smoker=hidden(truth.smoker, lost), cigarettes=hidden(truth.cigarettes, lost))
+    formula = "y ~ smoker * x + cigarettes"
+    found, expected = (
+        terms_of(entry_of(plan_of(SMOKING | XY, formula, mi()), data)),
+        smf.ols(formula, truth).fit().params,
+    )
+    for term, value in expected.items():
+        assert found[term]["estimate"] == pytest.approx(value, abs=2 * found[term]["se"])
+
+
 def test_the_screen_takes_a_count_outcome_on_the_log_scale():
     data = line(2000).assign(y=lambda d: hidden(np.random.default_rng(13).poisson(np.exp(1 + d.x)), some(2000, 0.4)))
     entry = entry_of(plan_of(XY | {"y": "count"}, "y ~ x", mi(screen="add"), "poisson"), data)

@@ -49,6 +49,9 @@ class Scope:
         curved = {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows)} if task.options.compatible else ()
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
         compatible = [name for name in targets if name in curved and modelled]
+        # A gate is judged by the answers that it would reveal, so behind a shut gate they must not follow the outcome.
+        questions = set(study.codebook.dependants(compatible)) - downstream
+        compatible = [name for name in targets if name in compatible or name in questions]
 
         def rank(name: str) -> tuple[int, int]:
             stage = 1 if name in compatible else 2 if compatible and name in downstream else 0
