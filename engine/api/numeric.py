@@ -7,6 +7,7 @@ from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
 from prespec.engine.selection import Selection, select_terms
 from prespec.engine.stats.acceleration import accelerated_em
+from prespec.engine.stats.aliasing import aliased_columns
 from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed, dense_codes, group_sums, spread_rows
 from prespec.engine.stats.cells import merge_sparse
 from prespec.engine.stats.design import Design, Linearisation
@@ -52,6 +53,7 @@ __all__ = [
     "Task",
     "Weights",
     "accelerated_em",
+    "aliased_columns",
     "calibration_gaps",
     "cell_weighting",
     "crossed",

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from prespec.engine.api import AnalysisFailure, Term
-from prespec.engine.api.numeric import Codes, Floats, Mask, fit_glm, orthonormal_basis, require_estimable
+from prespec.engine.api.numeric import Codes, Floats, Mask, aliased_columns, fit_glm, require_estimable
 
 MOST_COLUMNS = 500
 MOST_PARAMETERS = 4_000
@@ -125,7 +125,8 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
         if filled.shape[1] - gaps.shape[1] <= len(present):
             rows = f"The {filled.shape[1] - gaps.shape[1]:,} rows that hold {columns[leader].name}"
             raise AnalysisFailure(f"{rows} are too few for {len(present):,} columns. Use fewer terms or auxiliaries.")
-        for place in _aliased((everything - gaps @ gaps.T)[np.ix_(present, present)]):
+        cross = (everything - gaps @ gaps.T)[np.ix_(present, present)]
+        for place in aliased_columns(cross, everything.diagonal()[present]):
             index, column = present[place], columns[present[place]]
             everywhere = np.array_equal(packed[index], packed[leader])
             expendable = column.role not in ("term", "outcome") and not (column.term and column.term.is_plain)
@@ -135,17 +136,6 @@ def _redundant(columns: Sequence[JointColumn], filled: Floats, missing: Mask, or
             warning = f"The auxiliary {column.label} was left out: it adds nothing to the other columns{where}."
             dropped[index] = "" if everywhere and column.role != "auxiliary" else warning
     return dropped
-
-
-def _aliased(cross: Floats) -> Codes:
-    """The columns that are linear in earlier ones, from their cross-products."""
-    lengths, axes = np.linalg.eigh(cross)
-    kept = lengths > 1e-12 * cross[0, 0] * len(cross)
-    if kept.all():
-        return np.empty(0, np.intp)
-    root = (axes[:, kept] * np.sqrt(lengths[kept])).T
-    root[:, cross.diagonal() <= 1e-12 * cross[0, 0]] = 0
-    return np.flatnonzero(orthonormal_basis(root, np.ones(len(root)))[1])
 
 
 def _explain(columns: Sequence[JointColumn], holding: JointColumn) -> None:
