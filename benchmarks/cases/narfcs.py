@@ -4,8 +4,7 @@ A step draws delta, runs ten sweeps and fits the model. prespec's time is for th
 convergence check and run at delta 0, and with `screen: off`; on the command line it also starts, reads a CSV file and
 writes its report and audit record. mice takes a few steps at the prior's mean with the same imputers, and its time,
 without R's start-up, is scaled to the same number of steps. The last row is the job of Kawabata et al.; the others
-are generated. Unless the row says otherwise the imputers are normal, logistic and multinomial. On 410,000 rows
-prespec takes a quarter of the steps, and its whole time, set-up included, is multiplied by four.
+are generated. Unless the row says otherwise the imputers are normal, logistic and multinomial.
 """
 
 import tempfile
@@ -45,12 +44,9 @@ def generated(folder, rows, predictors, missing):
     )
 
 
-def compared(title, job, steps, mice_steps, mean, sd, repeats=1, from_a_file=False, timed_share=1):
-    plan = job.plan(
-        method="narfcs", steps=round(steps * timed_share), delta={"y": {"normal": {"mean": mean, "sd": sd}}}
-    )
-    mine = python(run_plan, plan, repeats=repeats)
-    timings = {"API": mine if timed_share == 1 else mine.scaled(1 / timed_share)}
+def compared(title, job, steps, mice_steps, mean, sd, repeats=1, from_a_file=False):
+    plan = job.plan(method="narfcs", steps=steps, delta={"y": {"normal": {"mean": mean, "sd": sd}}})
+    timings = {"API": python(run_plan, plan, repeats=repeats)}
     if from_a_file:
         whole = harness.run_plan(plan, job.path, repeats=1)
         term = whole.value["a"]["estimates"][1]
@@ -71,5 +67,5 @@ def comparisons():
         wide = generated(folder, 20_000, 30, {"y": 0.5, "x1": 0.05, "x2": 0.05, "x3": 0.05})
         yield from compared("20,000 rows, 30 mixed predictors, 4 incomplete variables", wide, 1_000, 1, -1, 0.5)
         biobank = generated(folder, 410_000, 8, {"y": 0.99})
-        yield from compared("410,000 rows, 99% of the outcome missing", biobank, 4_000, 1, -2.6, 0.22, timed_share=0.25)
+        yield from compared("410,000 rows, 99% of the outcome missing", biobank, 4_000, 1, -2.6, 0.22)
     yield from compared("100,000 rows, 4 incomplete variables", COHORT, 10_000, 1, -7.85, 1)
