@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
+from prespec.engine.stats.aliasing import aliased_columns
 from prespec.engine.stats.arrays import Codes, Floats, Mask
 from prespec.engine.stats.imputation.frame import Frame, LeftOut
 from prespec.engine.stats.imputation.problem import Problem, Target
-from prespec.engine.stats.imputation.quadratic import aliased_columns
 from prespec.engine.stats.imputation.table import Table
 
 

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
+from prespec.engine.stats.aliasing import ALIASED, aliased_columns
 from prespec.engine.stats.arrays import Floats
-
-ALIASED = 1e-10
-"""The share of a column's sum of squares, unexplained by earlier columns, below which it is aliased."""
 
 
 class Solution(NamedTuple):
@@ -126,17 +124,3 @@ def factorise(precision: Floats) -> tuple[Floats, bool]:
 def inverse_of_factor(factor: Floats) -> Floats:
     inverse: Floats = np.tril(dtrtri(factor, lower=1)[0])
     return inverse
-
-
-def aliased_columns(gram: Floats) -> list[int]:
-    """The columns that are combinations of earlier ones, from the lower triangle of their cross products."""
-    if clean_factor(gram) is not None:
-        return []
-    factor, aliased = np.zeros(gram.shape), []
-    for j in range(len(gram)):
-        unexplained = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
-        if unexplained[0] > ALIASED * gram[j, j]:
-            factor[j:, j] = unexplained / np.sqrt(unexplained[0])
-        else:
-            aliased.append(j)
-    return aliased

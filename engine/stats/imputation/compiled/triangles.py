@@ -1,8 +1,8 @@
 """Cholesky factors, in loops: at a regression's usual size, a call to LAPACK costs more than the arithmetic."""
 
+from prespec.engine.stats.aliasing import ALIASED
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.compiled.passes import dot, inner
-from prespec.engine.stats.imputation.quadratic import ALIASED
 
 _PINNED_PIVOT = 1e50
 
