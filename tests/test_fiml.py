@@ -301,17 +301,17 @@ def test_a_question_behind_a_gate_is_unbiased(lost):
 def test_a_covariate_that_is_often_unanswered_behind_its_gate_is_refused_unless_the_gate_is_the_domain():
     data = sample().assign(asked=lambda d: d.id % 2, x=lambda d: d.x.where(d.id % 2 == 1))
     gated = {"asked": "binary", "x": {"type": "continuous", "applies_if": "asked", "otherwise": 0}}
-    assert "of those it applies to" in refusal_of(fiml(variables=gated), data)
+    assert "of those it may apply to" in refusal_of(fiml(variables=gated), data)
     within, alone = entry_of(fiml(variables=gated, model={"domain": "asked"}), data), entry_of(fiml(), data[1::2])
     assert column_of(within, "estimate") == pytest.approx(column_of(alone, "estimate"))
 
 
-def test_a_covariate_that_is_often_lost_with_its_gate_earns_a_warning():
+def test_a_covariate_that_is_often_lost_with_its_gate_is_refused():
     data = sample(missing=()).assign(
         asked=lambda d: (d.id % 2).mask(d.id % 5 == 0), x=lambda d: d.x.where(d.asked == 1)
     )
     gated = {"asked": "binary", "x": {"type": "continuous", "applies_if": "asked", "otherwise": 0}}
-    assert any("20% of rows lack both" in warning for warning in entry_of(fiml(variables=gated), data)["warnings"])
+    assert "missing for 33% of those it may apply to" in refusal_of(fiml(variables=gated), data)
 
 
 def test_a_ratio_of_incomplete_sources_is_said_to_be_approximate():

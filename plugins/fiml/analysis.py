@@ -22,7 +22,6 @@ from prespec.plugins.fiml.joint import Joint, build_joint
 from prespec.plugins.fiml.options import FimlOptions
 from prespec.plugins.fiml.regression import Estimator, ImpliedRegression
 from prespec.plugins.fiml.standardising import focus_settings
-from prespec.plugins.fiml.suitability import lost_gate_warnings
 
 REFERENCE = (
     "Graham JW. Adding missing-data-relevant variables to FIML-based structural equation models. "
@@ -94,7 +93,6 @@ def _methods(task: Task[FimlOptions], gathered: Gathered, joint: Joint, patterns
 
 def _warnings(task: Task[FimlOptions], gathered: Gathered, estimator: Estimator) -> list[str]:
     warnings = [*gathered.warnings, *estimator.joint.dropped, *gathered.screening.warnings]
-    warnings += lost_gate_warnings(task.model, Rows(gathered.study.columns, task.model.domain(task.study.columns) == 1))
     if approximated := _approximated(gathered, estimator.joint):
         warnings.append(
             f"fiml takes {approximated} to be linear in its incomplete sources, which is an approximation. Compare the "

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from prespec.engine.api import Call, Name, Term, TermList, ancestry, as_spline
-from prespec.engine.api.numeric import Codebook, Columns, Floats, Model, Rows, fit_glm, observed
+from prespec.engine.api.numeric import Codebook, Columns, Model, Rows, fit_glm, observed
 
 MOST_PAIRS_NAMED = 5
 MOST_UNANSWERED = 0.05
-"""Of those who were asked a covariate that others skipped. The bias grows in proportion to this share."""
+"""Of those who may have been asked a covariate that others skipped. The bias grows in proportion to this share."""
 
 
 def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[tuple[str, str]]:
@@ -42,31 +42,19 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
 
 def _unanswered_covariates(model: Model, columns: Columns) -> Iterator[tuple[str, str]]:
     """Such a covariate varies only behind its open gate, so one variance for all rows is too small where it is lost."""
-    for name, gate in _skipped_covariates(model, columns):
-        if (unanswered := np.isnan(columns[name][gate == 1])).sum() > MOST_UNANSWERED * len(unanswered):
-            yield (
-                f"The covariate '{name}' is missing for {unanswered.mean():.0%} of those it applies to, and fixed "
-                "for the others, which fiml's normal model cannot hold without bias.",
-                f"Use method: mi, or give the model the domain {model.codebook.variables[name].applies_if}.",
-            )
-
-
-def lost_gate_warnings(model: Model, columns: Columns) -> Iterator[str]:
-    for name, gate in _skipped_covariates(model, columns):
-        if (share := np.mean(np.isnan(gate) & np.isnan(columns[name]))) > MOST_UNANSWERED:
-            yield (
-                f"{model.codebook.label(name)} is fixed for those who skip it, so it is far from normal, and "
-                f"{share:.0%} of rows lack both it and its gate. Unless they were lost completely at random, fiml is "
-                "biased. Prefer multiple imputation."
-            )
-
-
-def _skipped_covariates(model: Model, columns: Columns) -> Iterator[tuple[str, Floats]]:
-    """Those whose gate is shut in some row, each with that gate."""
     codebook = model.codebook
     for name in ancestry(codebook.variables, model.recipe.terms.variables, gates=False):
-        if (condition := codebook.variables[name].applies_if) and 0 in (gate := codebook.compile(condition)(columns)):
-            yield name, gate
+        condition = codebook.variables[name].applies_if
+        if not condition or 0 not in (gate := codebook.compile(condition)(columns)):
+            continue
+        if (unanswered := np.isnan(columns[name][gate != 0])).sum() > MOST_UNANSWERED * len(unanswered):
+            yield (
+                f"The covariate '{name}' is missing for {unanswered.mean():.0%} of those it may apply to, and fixed "
+                "for the others, which fiml's normal model cannot hold without bias.",
+                "Use method: mi."
+                if np.isnan(gate).any()
+                else f"Use method: mi, or give the model the domain {condition}.",
+            )
 
 
 def _non_linear(term: Term, terms: TermList, codebook: Codebook, columns: Columns) -> str | None:
