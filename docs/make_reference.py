@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from prespec.engine.reference import key_descriptions
-from prespec.engine.registry import installed
+from prespec.engine.contract.reference import key_descriptions
+from prespec.engine.contract.registry import installed
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.simulation import Simulation
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.engine.data.files import Table, frame_table, read_table
 from prespec.engine.data.study import wanted_columns
-from prespec.engine.planning import CheckedPlan
 from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:

@@ -13,16 +13,16 @@ from prespec.engine.audit.blinding import blinded, blinding_problems
 from prespec.engine.audit.data_files import DataFile
 from prespec.engine.audit.settings import Settings
 from prespec.engine.audit.standing import Standing
+from prespec.engine.checking.fallbacks import branches
+from prespec.engine.checking.plans import CheckedPlan, placed_in
+from prespec.engine.contract.task import Workbench
 from prespec.engine.data.study import build_study
-from prespec.engine.executor import Executor
-from prespec.engine.fallbacks import branches
 from prespec.engine.loading import Data, load_table
-from prespec.engine.planning import CheckedPlan, placed_in
+from prespec.engine.parallel.executor import Executor
+from prespec.engine.parallel.threads import one_thread
 from prespec.engine.record.building import build_record, completed
 from prespec.engine.report.own_templates import plan_templates
 from prespec.engine.runner import Outcome, chosen_analyses, log, run_analyses, with_fallbacks
-from prespec.engine.task import Workbench
-from prespec.engine.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:

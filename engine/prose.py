@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from prespec.engine.family import Family
-from prespec.engine.method import Request
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.method import Request
 from prespec.spec_schema.phrasing import phrase
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import listed

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prespec.engine.executor import Executor
-from prespec.engine.fallbacks import fallback_chain
-from prespec.engine.method import Method
-from prespec.engine.planning import CheckedPlan
-from prespec.engine.result import Result
-from prespec.engine.supply import running_order, suppliers_of
-from prespec.engine.task import Task, Workbench
+from prespec.engine.checking.fallbacks import fallback_chain
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.checking.supply import running_order, suppliers_of
+from prespec.engine.contract.method import Method
+from prespec.engine.contract.result import Result
+from prespec.engine.contract.task import Task, Workbench
+from prespec.engine.parallel.executor import Executor
 from prespec.spec_schema.problems import AnalysisFailure, Problem, Refusal, did_you_mean
 
 log = logging.getLogger("prespec")

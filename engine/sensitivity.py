@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.result import Estimate, Findings
 from prespec.engine.report.blocks import Block, Column, Figure, HeatMap, Panel, Series, Table
 from prespec.engine.report.digits import decimals_for
 from prespec.engine.report.sentences import term_in_sentence
-from prespec.engine.result import Estimate, Findings
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import estimates_of
 from prespec.engine.stats.priors import in_prose

@@ -5,7 +5,7 @@ import gc
 import os
 
 from prespec.cli import app
-from prespec.engine.threads import ONE_THREAD
+from prespec.engine.parallel.threads import ONE_THREAD
 
 
 def main() -> None:

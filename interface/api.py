@@ -1,26 +1,14 @@
 """Run and check plans from Python. The command line is a thin layer over these functions."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from prespec.engine.audit.settings import SYNTHETIC_ROWS, Settings
-from prespec.engine.audit.standing import Standing, load_standing
+from prespec.engine.checking.plans import placed_in
 from prespec.engine.graph.verdicts import Verdict, verdict_of
-from prespec.engine.planning import CheckedPlan, check_plan, placed_in
 from prespec.engine.report.own_templates import plan_templates
+from prespec.inputs import DataLike, PathText, PlanLike, checked_plan, given_data, standing_of, workbench
 from prespec.results import Results
-from prespec.spec_schema.dict_source import dict_source
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from prespec.engine.task import Workbench
-
-PathText: TypeAlias = str | PathLike[str]
-PlanLike: TypeAlias = PathText | Mapping[str, Any]
-DataLike: TypeAlias = "str | PathLike[str] | pd.DataFrame | None"
 
 
 def run(
@@ -46,8 +34,8 @@ def run(
     rows = None if synthetic is False else SYNTHETIC_ROWS if synthetic is True else synthetic
     settings = Settings(_names(only), quick, _names(blind), rows)
     settings.check(has_data=data is not None)
-    from prespec.engine.executor import executor_for
     from prespec.engine.loading import find_data
+    from prespec.engine.parallel.executor import executor_for
     from prespec.engine.pipeline import execute
 
     executor = executor_for(workers, scheduler, progress)
@@ -78,28 +66,6 @@ def validate(plan: PlanLike, data: DataLike = None, *, with_data: bool = True) -
         bench = workbench(checked, data, list(checked.requests))
         check_analyses(checked, bench, checked.requests)
         return {name: found for name in checked.requests if (found := verdict_on_data(checked, bench, name))}
-
-
-def standing_of(plan: PlanLike) -> Standing:
-    """A plan in a file is read with its lock, if it has one."""
-    if isinstance(plan, Mapping):
-        return Standing(check_plan(dict_source(plan, "plan"), Path()))
-    return load_standing(Path(plan))
-
-
-def checked_plan(plan: PlanLike) -> CheckedPlan:
-    return standing_of(plan).checked
-
-
-def workbench(checked: CheckedPlan, data: DataLike, analyses: Sequence[str]) -> "Workbench":
-    from prespec.engine.loading import find_data
-    from prespec.engine.pipeline import load_bench
-
-    return load_bench(checked, find_data(checked, given_data(data)), analyses)
-
-
-def given_data(data: DataLike) -> "Path | pd.DataFrame | None":
-    return Path(data) if isinstance(data, str | PathLike) else data
 
 
 def _names(given: Sequence[str]) -> tuple[str, ...]:

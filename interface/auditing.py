@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from prespec.api import DataLike, PathText, PlanLike, given_data, standing_of
 from prespec.engine.audit.lock import lock_path
 from prespec.engine.audit.standing import load_standing, lock_plan
+from prespec.inputs import DataLike, PathText, PlanLike, given_data, standing_of
 from prespec.spec_schema.problems import Problem, Refusal
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def verify(
 ) -> "Verification":
     """Check an output folder against its hashes, run its plan again, and compare."""
     from prespec.engine.audit.verification import verify_folder
-    from prespec.engine.executor import executor_for
+    from prespec.engine.parallel.executor import executor_for
 
     return verify_folder(Path(folder), given_data(data), executor_for(workers, scheduler, progress))
 
@@ -52,6 +52,6 @@ def verify(
 def validate_install(out: PathText, *, workers: int | None = None, progress: bool = False) -> "Qualification":
     """Run the packaged cases against values from R, and write the installation qualification record."""
     from prespec.engine.audit.qualification import qualify
-    from prespec.engine.executor import executor_for
+    from prespec.engine.parallel.executor import executor_for
 
     return qualify(Path(out), executor_for(workers, None, progress))

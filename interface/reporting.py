@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from prespec import api
+from prespec.inputs import DataLike, PlanLike, checked_plan, workbench
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,15 +42,15 @@ class Description:
         return f"<Description of the missing data in {len(self.record['description']['variables'])} variables>"
 
 
-def describe(plan: api.PlanLike, data: api.DataLike = None, *, out: str | PathLike[str] | None = None) -> Description:
+def describe(plan: PlanLike, data: DataLike = None, *, out: str | PathLike[str] | None = None) -> Description:
     """Describe the missing data without fitting any analysis model. The plan needs no analyses."""
-    checked = api.checked_plan(plan)
-    from prespec.engine.planning import placed_in
+    checked = checked_plan(plan)
+    from prespec.engine.checking.plans import placed_in
+    from prespec.engine.parallel.threads import one_thread
     from prespec.engine.record.building import description_record
-    from prespec.engine.threads import one_thread
 
     with placed_in(checked), one_thread():
-        description = Description(description_record(checked, api.workbench(checked, data, ())))
+        description = Description(description_record(checked, workbench(checked, data, ())))
     if out is not None:
         description.save(out)
     return description

@@ -86,7 +86,7 @@ def simulate(
     from prespec.engine.simulation.planning import check_study
 
     scenarios = check_study(_source(study), Path() if isinstance(study, Mapping) else Path(study).parent, replicates)
-    from prespec.engine.executor import executor_for
+    from prespec.engine.parallel.executor import executor_for
     from prespec.engine.simulation.running import run_study
 
     executor = executor_for(workers, scheduler, progress)

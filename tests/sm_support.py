@@ -3,9 +3,9 @@
 from support import plan_of
 
 import prespec
-from prespec.api import checked_plan, workbench
-from prespec.engine.executor import Executor
-from prespec.engine.task import Task
+from prespec.engine.contract.task import Task
+from prespec.engine.parallel.executor import Executor
+from prespec.inputs import checked_plan, workbench
 from prespec.plugins.sm.fitting import Fitter
 
 CODEBOOK_KEYS = ("type", "levels", "derive", "applies_if", "otherwise")

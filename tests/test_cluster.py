@@ -11,8 +11,8 @@ from distributed import LocalCluster
 from support import ROOT, cli, plan_of, write_plan
 
 import prespec
-from prespec.engine import cluster as connection
-from prespec.engine.executor import executor_for
+from prespec.engine.parallel import cluster as connection
+from prespec.engine.parallel.executor import executor_for
 from prespec.spec_schema.problems import AnalysisFailure
 
 pytestmark = pytest.mark.xdist_group("cluster")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import entry_of, failure_of, plan_of, refusal_of
 
-from prespec.api import checked_plan, workbench
+from prespec.inputs import checked_plan, workbench
 
 NAN = np.nan
 FRAME = pd.DataFrame({"a": [1, 4, NAN, 0], "b": [2, NAN, NAN, 99], "g": ["low", "high", None, "mid"]})

@@ -9,10 +9,10 @@ from support import plan_of
 
 import prespec
 from prespec.engine.api import Method, Options, Result
+from prespec.engine.contract.registry import Shelf, installed
 from prespec.engine.disclosure import Guard, StrictGuard
 from prespec.engine.disclosure.entries import guarded_entry
 from prespec.engine.record.plain import plain
-from prespec.engine.registry import Shelf, installed
 from prespec.engine.report.blocks import Column, Figure, Panel, Series, Table
 
 VARIABLES = {

@@ -11,10 +11,10 @@ import pytest
 import units_of_work as work
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from prespec.engine import processes
-from prespec.engine.executor import Executor, executor_for
-from prespec.engine.threads import ONE_THREAD, one_thread
-from prespec.engine.worker import Worker
+from prespec.engine.parallel import processes
+from prespec.engine.parallel.executor import Executor, executor_for
+from prespec.engine.parallel.threads import ONE_THREAD, one_thread
+from prespec.engine.parallel.worker import Worker
 from prespec.spec_schema.problems import AnalysisFailure, Refusal
 
 SQUARES = [unit**2 for unit in range(30)]
@@ -80,7 +80,7 @@ def test_a_process_serves_every_map_of_a_run_and_no_longer(tmp_path_factory, eag
 def test_a_library_that_loads_in_mid_run_has_one_thread_until_the_run_ends():
     code = """if True:
         import numpy, threadpoolctl
-        from prespec.engine.threads import one_thread
+        from prespec.engine.parallel.threads import one_thread
         def threads(): print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
         threadpoolctl.threadpool_limits(2)
         with one_thread():

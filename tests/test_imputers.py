@@ -7,7 +7,7 @@ from imputation_support import XY, XYZ, completed, gappy, hidden, line, mi, pred
 from support import column_of, entry_of, failure_of, plan_of, terms_of
 
 from prespec.engine.api.imputation import Imputer
-from prespec.engine.registry import installed
+from prespec.engine.contract.registry import installed
 
 
 def test_an_ordinal_keeps_its_declared_order_under_any_labels():

@@ -10,7 +10,7 @@ import pytest
 from support import EXAMPLES, cli
 
 import prespec
-from prespec.engine.planning import load_plan
+from prespec.engine.checking.plans import load_plan
 from prespec.spec_schema import limits
 
 

@@ -7,9 +7,9 @@ from audit_support import PLAN, edited, read_json, replace_text, trial
 from support import cli, write_plan
 
 import prespec
-from prespec.api import standing_of
 from prespec.engine.api import DataRule
-from prespec.engine.registry import installed
+from prespec.engine.contract.registry import installed
+from prespec.inputs import standing_of
 from prespec.plugins.cc import CompleteCaseOptions, CompleteCases
 
 EVERY = ["complete", "weighted", "relapses"]

@@ -347,7 +347,7 @@ def test_every_option_changes_the_answer():
 
 
 def test_workers_and_column_order_change_nothing(monkeypatch):
-    monkeypatch.setattr("prespec.engine.processes.START_SECONDS", 0)
+    monkeypatch.setattr("prespec.engine.parallel.processes.START_SECONDS", 0)
     plan, data = plan_of(XYZ, "y ~ x + z", mi(imputations=20)), gappy()
     assert prespec.run(plan, data, workers=1).analyses == prespec.run(plan, data.iloc[:, ::-1], workers=2).analyses
 

@@ -22,7 +22,7 @@ import prespec
 from prespec.engine.audit import publishing
 from prespec.engine.audit.plan_text import written_text
 from prespec.engine.audit.publishing import publish, recover
-from prespec.engine.planning import load_plan
+from prespec.engine.checking.plans import load_plan
 from prespec.plugins.cc import CompleteCases
 
 OLD = {"results.json": b"old", "figures/1.svg": b"old 1", "figures/2.svg": b"old 2"}

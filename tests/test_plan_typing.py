@@ -5,7 +5,7 @@ import pytest
 from file_support import refused
 from support import entry_of, refusal_of, terms_of, write_plan
 
-from prespec.engine.planning import load_plan
+from prespec.engine.checking.plans import load_plan
 from prespec.spec_schema.yaml_source import parse_yaml, read_yaml
 
 PLAN = """\

@@ -15,8 +15,8 @@ from support import EXAMPLES, plan_of, write_plan
 from survey_sample import VARIABLES
 
 import prespec
-from prespec.engine.planning import check_plan
-from prespec.engine.registry import Registry
+from prespec.engine.checking.plans import check_plan
+from prespec.engine.contract.registry import Registry
 from prespec.spec_schema.yaml_source import parse_yaml
 
 POPULATION = {

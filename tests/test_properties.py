@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import EXAMPLES, column_of, entry_of, plan_of
 
 import prespec
-from prespec.engine.planning import check_plan
+from prespec.engine.checking.plans import check_plan
 from prespec.spec_schema.yaml_source import parse_yaml
 
 

@@ -6,8 +6,8 @@ from audit_support import read_json, replace_text
 from support import cli
 
 from prespec.engine.audit import qualification
-from prespec.engine.planning import load_plan
-from prespec.engine.registry import installed
+from prespec.engine.checking.plans import load_plan
+from prespec.engine.contract.registry import installed
 
 
 def test_every_built_in_method_agrees_with_r(tmp_path):

@@ -9,8 +9,8 @@ from audit_support import PLAN, contents, edited, trial
 from support import EXAMPLES, cli, write_plan
 
 import prespec
-from prespec.api import checked_plan
 from prespec.engine.audit.synthetic import synthetic_frame
+from prespec.inputs import checked_plan
 
 DOSED = edited(
     {

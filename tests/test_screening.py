@@ -6,9 +6,9 @@ import pytest
 import statsmodels.formula.api as smf
 from support import entry_of, plan_of, terms_of
 
-from prespec.api import checked_plan, workbench
 from prespec.engine.api.numeric import Target, screen
 from prespec.engine.stats.screening import targets
+from prespec.inputs import checked_plan, workbench
 from prespec.spec_schema.terms import TermList
 
 LEVELS = ["mid", "low", "top"]

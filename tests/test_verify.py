@@ -15,7 +15,7 @@ import prespec
 from prespec.engine.audit import environment, verification
 from prespec.engine.audit.alterations import unlike
 from prespec.engine.audit.comparison import finding_differences
-from prespec.engine.method import DataRule
+from prespec.engine.contract.method import DataRule
 from prespec.plugins.cc import CompleteCases
 from prespec.plugins.families import Glm
 

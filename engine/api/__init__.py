@@ -3,10 +3,11 @@
 Import `prespec.engine.api.numeric` inside `run`, or in a module that `run` imports.
 """
 
-from prespec.engine.family import Coefficients, Family, Regression
-from prespec.engine.hooks import hookimpl
-from prespec.engine.method import DataRule, Method, Needs, Request, Validity
-from prespec.engine.model_checks import outcome_type
+from prespec.engine.checking.models import outcome_type
+from prespec.engine.contract.family import Coefficients, Family, Regression
+from prespec.engine.contract.hooks import hookimpl
+from prespec.engine.contract.method import DataRule, Method, Needs, Request, Validity
+from prespec.engine.contract.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
 from prespec.engine.prose import in_words, model_in_words, terms_in_words, variance_in_words
 from prespec.engine.report.blocks import (
     Block,
@@ -21,8 +22,7 @@ from prespec.engine.report.blocks import (
     Table,
 )
 from prespec.engine.report.digits import counted, p_stated
-from prespec.engine.result import Estimate, Exclusion, Findings, JointTest, Result, Supplied
-from prespec.engine.selection_rules import selection_rules
+from prespec.engine.selection.rules import selection_rules
 from prespec.engine.weighting.options import WeightingOptions, calibration_in_words, calibration_problems
 from prespec.spec_schema import limits
 from prespec.spec_schema.analysis import Options, Select

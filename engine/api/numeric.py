@@ -1,11 +1,12 @@
 """The public API for plugins, second half: the data and the statistics that running a method needs."""
 
+from prespec.engine.contract.task import Task
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, Overlay, Rows, observed, reason_key, row_count
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
-from prespec.engine.selection import Selection, select_terms
+from prespec.engine.selection.terms import Selection, select_terms
 from prespec.engine.stats.acceleration import accelerated_em
 from prespec.engine.stats.aliasing import aliased_columns
 from prespec.engine.stats.arrays import Codes, Floats, Mask, crossed, dense_codes, group_sums, spread_rows
@@ -18,7 +19,6 @@ from prespec.engine.stats.links import Link, link_of, mean_of, variance_of
 from prespec.engine.stats.screening import FoundTerm, Screening, Target, screen
 from prespec.engine.stats.streams import Streams
 from prespec.engine.stats.weighting import Response, Weights, cell_weighting, inverse_probability
-from prespec.engine.task import Task
 from prespec.engine.weighting.estimation import Adjustment, calibration_gaps, weighted_result
 from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.engine.weighting.response import ResponseModel

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from prespec.engine.method import DataRule
+from prespec.engine.contract.method import DataRule
 
 __all__ = ["FAMILY_WISE_LEVEL", "Screen", "ScreenMode", "screen_rules"]
 

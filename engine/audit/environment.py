@@ -13,7 +13,7 @@ from typing import Any
 
 from threadpoolctl import get_cached_controller
 
-from prespec.engine.registry import Registry
+from prespec.engine.contract.registry import Registry
 
 _OWN_PACKAGES = ("prespec", "prespec.spec_schema", "prespec.engine", "prespec.plugins", "prespec.templates")
 _REQUIREMENT = re.compile(r"""^Requires-Dist: *([\w.-]+) *(?:\[(.*?)\])?(?:.*extra *== *["'](.+?)["'])?""", re.M)

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import yaml
 
 from prespec.engine.audit.resolution import Tree
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.plans import CheckedPlan
 
 
 def written_text(checked: CheckedPlan) -> str:

@@ -11,10 +11,10 @@ from prespec.engine.audit.formats import json_bytes
 from prespec.engine.audit.publishing import check_room, file_hash, publish
 from prespec.engine.audit.settings import Settings
 from prespec.engine.audit.standing import load_standing
-from prespec.engine.executor import Executor
+from prespec.engine.contract.registry import installed
 from prespec.engine.loading import find_data
+from prespec.engine.parallel.executor import Executor
 from prespec.engine.pipeline import execute
-from prespec.engine.registry import installed
 from prespec.engine.report.blocks import Bullets, Code, Column, Facts, Notice, Paragraph, Table
 from prespec.engine.report.document import Document, Section
 from prespec.engine.report.render import render

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.spec_schema.base import IDENTIFIER
 from prespec.spec_schema.dependencies import inputs_of
 from prespec.spec_schema.problems import Location

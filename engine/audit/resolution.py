@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from prespec.engine.method import DataRule
-from prespec.engine.planning import CheckedPlan, check_plan
+from prespec.engine.checking.plans import CheckedPlan, check_plan
+from prespec.engine.contract.method import DataRule
 from prespec.spec_schema.problems import Location
 
 Tree = dict[str, Any]

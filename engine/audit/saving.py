@@ -12,11 +12,11 @@ from prespec.engine.audit.environment import requirements, software
 from prespec.engine.audit.formats import json_bytes
 from prespec.engine.audit.plan_text import resolved_text, written_text
 from prespec.engine.audit.publishing import Content, Files, content_hash, publish
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.result import Result
 from prespec.engine.pipeline import Run
-from prespec.engine.planning import CheckedPlan
 from prespec.engine.report.outputs import output_files
 from prespec.engine.report.spreadsheet import csv_bytes
-from prespec.engine.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 
 from prespec.engine.audit.deltas import priors_in
+from prespec.engine.checking.models import outcome_type
+from prespec.engine.contract.family import Family
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.recipe import Recipe
-from prespec.engine.family import Family
-from prespec.engine.model_checks import outcome_type
 from prespec.engine.prose import terms_in_words
 from prespec.engine.report.blocks import Column, Table
 from prespec.engine.report.sections.effects import coefficient_scale, measure_of

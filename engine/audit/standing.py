@@ -11,7 +11,7 @@ from prespec.engine.audit.lock import Lock, lock_path, read_lock, with_version
 from prespec.engine.audit.publishing import replace_file
 from prespec.engine.audit.reach import Reach
 from prespec.engine.audit.resolution import Frozen, find, freeze, rules_of, with_defaults_of
-from prespec.engine.planning import CheckedPlan, load_plan
+from prespec.engine.checking.plans import CheckedPlan, load_plan
 from prespec.spec_schema.problems import Problem, Refusal
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from prespec.engine.audit.deltas import priors_in
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.engine.simulation.frames import as_frame
 from prespec.engine.simulation.generation import Generation
 from prespec.engine.stats.streams import Streams

@@ -18,11 +18,11 @@ from prespec.engine.audit.refit import Refit, refits
 from prespec.engine.audit.resolution import with_defaults_of
 from prespec.engine.audit.saving import exports, restatements
 from prespec.engine.audit.standing import Standing
-from prespec.engine.executor import Executor
+from prespec.engine.checking.plans import load_plan
+from prespec.engine.contract.registry import installed
 from prespec.engine.loading import Data
+from prespec.engine.parallel.executor import Executor
 from prespec.engine.pipeline import Run, execute
-from prespec.engine.planning import load_plan
-from prespec.engine.registry import installed
 from prespec.engine.report.outputs import output_files
 from prespec.spec_schema.problems import Problem, Refusal
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from prespec.engine.contract.result import Supplied
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import reason_key
 from prespec.engine.data.study import Study, apply_rule, read_only
-from prespec.engine.result import Supplied
 
 
 def with_supplied(study: Study, supplier: str, supplied: Mapping[str, Supplied]) -> Study:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.task import Workbench
 from prespec.engine.data.study import Study
 from prespec.engine.description.auxiliaries import candidate_auxiliaries
 from prespec.engine.description.comparison import compare_records
@@ -13,8 +15,6 @@ from prespec.engine.description.predictors import predictors_of_completeness
 from prespec.engine.description.sample import Sample
 from prespec.engine.disclosure import Guard
 from prespec.engine.model import Model
-from prespec.engine.planning import CheckedPlan
-from prespec.engine.task import Workbench
 from prespec.spec_schema.dependencies import ancestry, inputs_of
 from prespec.spec_schema.problems import AnalysisFailure
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.result import Estimate
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.description.sample import Sample
-from prespec.engine.result import Estimate
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.diagnosis import involved
 from prespec.engine.stats.glm import GlmFit, fit_glm

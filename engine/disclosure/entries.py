@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.engine.disclosure import Guard, StrictGuard
-from prespec.engine.planning import CheckedPlan
 
 _FREQUENCY = re.compile(r"\b(share|proportion|percent|probability|number|count|rows|records|people)\b", re.IGNORECASE)
 _PROSE = ("message", "warnings", "reason", "headline", "methods", "text", "items", "caption", "note", "alt", "title")

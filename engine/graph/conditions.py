@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from prespec.engine.contract.method import Validity
 from prespec.engine.graph.nodes import DOMAIN, TAKING_PART, Nodes
 from prespec.engine.graph.usage import Usage, variables_in
-from prespec.engine.method import Validity
 from prespec.spec_schema.plan import ModelSpec
 from prespec.spec_schema.syntax import Call, Name, Node, names_in
 

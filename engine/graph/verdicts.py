@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.method import Validity
 from prespec.engine.graph.conditions import CONDITIONS, Condition, harmless_weights
 from prespec.engine.graph.nodes import Nodes
 from prespec.engine.graph.separation import colliders, open_path
 from prespec.engine.graph.usage import Usage, variables_in
-from prespec.engine.method import Validity
-from prespec.engine.planning import CheckedPlan
 from prespec.spec_schema.graph import Graph, missing_node, subject_of
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import listed

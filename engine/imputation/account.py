@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.result import Exclusion, Findings, Result
 from prespec.engine.imputation.cautions import model_warnings, precision_warnings
 from prespec.engine.imputation.diagnostics import figures, precision_table
 from prespec.engine.imputation.export import completed_tables
@@ -16,7 +17,6 @@ from prespec.engine.imputation.prose import models_in_words, references
 from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.report.blocks import Block, Bullets, Column, Table
-from prespec.engine.result import Exclusion, Findings, Result
 from prespec.engine.weighting.diagnostics import spread, spread_table
 
 

@@ -25,7 +25,7 @@ class Analysis:
 
     def rows(self, columns: Columns) -> Mask:
         """Those that are analysed in this completed data set."""
-        in_domain: Mask = self.model.domain(columns) == 1
+        in_domain = self.model.in_domain(columns)
         return in_domain & self.response.pool.responded if self.response else in_domain
 
     def __call__(self, columns: Columns, start: Floats | None, *, margins: bool = True) -> Inference:
@@ -37,5 +37,5 @@ class Analysis:
         def adjusted(weights: Floats) -> Weights:
             return inverse_probability(weights, response.under(weights))
 
-        domain = self.model.domain(columns) == 1
+        domain = self.model.in_domain(columns)
         return frame.estimate_adjusted(self.design, domain, response.pool.eligible, adjusted, start=start)

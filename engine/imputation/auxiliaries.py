@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.task import Task
 from prespec.engine.imputation.scope import donor_rows, incomplete_ancestry
-from prespec.engine.selection import Selection, select_terms
+from prespec.engine.selection.terms import Selection, select_terms
 from prespec.engine.stats.arrays import Mask
-from prespec.engine.task import Task
 from prespec.spec_schema.dependencies import ancestry
 from prespec.spec_schema.terms import Term, TermList
 

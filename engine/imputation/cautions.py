@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from prespec.engine.contract.result import Findings
 from prespec.engine.imputation.logic import filled_in_questions
 from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.report.digits import counted
-from prespec.engine.result import Findings
 from prespec.engine.stats.imputation.convergence import FEWEST_CHAINS
 from prespec.spec_schema.problems import listed
 

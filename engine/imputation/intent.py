@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from prespec.engine.api.screening import screen_rules
+from prespec.engine.contract.method import DataRule, Request
 from prespec.engine.imputation.options import DOUBLINGS, FEWEST_DEFAULT_IMPUTATIONS, ImputationOptions
-from prespec.engine.method import DataRule, Request
 from prespec.engine.prose import in_words, terms_in_words
-from prespec.engine.selection_rules import selection_rules
+from prespec.engine.selection.rules import selection_rules
 from prespec.spec_schema.problems import listed
 
 

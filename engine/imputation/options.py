@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from prespec.engine.api.screening import Screen
-from prespec.engine.method import Request, Validity
+from prespec.engine.contract.method import Request, Validity
 from prespec.spec_schema.analysis import Options, Select
 from prespec.spec_schema.base import Integer, Section, Text
 from prespec.spec_schema.dependencies import sources

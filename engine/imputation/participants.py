@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.task import Task
 from prespec.engine.imputation.options import ImputationOptions
 from prespec.engine.stats.arrays import Mask
-from prespec.engine.task import Task
 from prespec.engine.weighting.pool import Pool, gap_problems
 from prespec.spec_schema.problems import AnalysisFailure, Problem
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.task import Task
 from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.imputation.gates import GAPS, GateFitter
@@ -20,7 +21,6 @@ from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target, pattern_order
 from prespec.engine.stats.imputation.table import Plain
 from prespec.engine.stats.links import Link
-from prespec.engine.task import Task
 from prespec.spec_schema.problems import AnalysisFailure
 from prespec.spec_schema.variables import Variable
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from prespec.engine.contract.task import Task
 from prespec.engine.data.columns import Columns, Rows
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.imputation.domain import Factor, outside, quadratic
 from prespec.engine.imputation.scope import Scope
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation.table import Block, Plain
-from prespec.engine.task import Task
 from prespec.spec_schema.dependencies import ancestry
 from prespec.spec_schema.fields import Expr
 from prespec.spec_schema.problems import AnalysisFailure

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prespec.engine.contract.result import Findings
 from prespec.engine.imputation.job import CHAINS, Job, Workspace, units_of
 from prespec.engine.imputation.options import DOUBLINGS
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.imputation.summaries import Summariser
-from prespec.engine.result import Findings
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.convergence import Traces
 from prespec.engine.stats.imputation.pooling import Pooled, Pooler

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from prespec.engine.contract.task import Task
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, row_count
 from prespec.engine.data.study import Study
 from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.imputer import Imputer
-from prespec.engine.task import Task
 from prespec.spec_schema.dependencies import ancestry, inputs_of
 from prespec.spec_schema.syntax import Name
 from prespec.spec_schema.terms import TermList

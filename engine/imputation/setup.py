@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
+from prespec.engine.contract.task import Task
 from prespec.engine.imputation.analysis import Analysis
 from prespec.engine.imputation.auxiliaries import chosen_terms, select_auxiliaries
 from prespec.engine.imputation.job import SET_UP, Job, Shift, Workspace
@@ -15,10 +16,9 @@ from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.imputation.scope import Scope
 from prespec.engine.imputation.screening import screen_models
 from prespec.engine.imputation.support import Omission, omissions, require_joint_observation, require_observed_outcomes
-from prespec.engine.selection import Selection
+from prespec.engine.selection.terms import Selection
 from prespec.engine.stats.imputation.sampler import Sampler
 from prespec.engine.stats.screening import Screening
-from prespec.engine.task import Task
 from prespec.engine.weighting.response import ResponseModel
 from prespec.spec_schema import limits
 from prespec.spec_schema.problems import AnalysisFailure

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prespec.engine.checking.models import outcome_type
+from prespec.engine.contract.family import Family, Regression
+from prespec.engine.contract.result import Estimate, Exclusion, Findings, JointTest
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, Rows, observed, row_count
 from prespec.engine.data.recipe import Recipe
-from prespec.engine.family import Family, Regression
 from prespec.engine.model.absent_levels import absence_notes, narrowed
 from prespec.engine.model.frame import Frame
 from prespec.engine.model.margins import Margins
-from prespec.engine.model_checks import outcome_type
-from prespec.engine.result import Estimate, Exclusion, Findings, JointTest
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.design import Design
 from prespec.engine.stats.inference import Inference, wald_estimates
@@ -43,6 +43,10 @@ class Model:
         """1 inside the domain, 0 outside and NaN where that is unknown."""
         return self._domain(columns) if self._domain else np.broadcast_to(1.0, row_count(columns))
 
+    def in_domain(self, columns: Columns) -> Mask:
+        """The rows that are known to be inside the domain."""
+        return np.asarray(self._domain(columns) == 1) if self._domain else np.ones(row_count(columns), dtype=bool)
+
     def answered(self, columns: Columns) -> Mask:
         """The rows, in the domain or out of it, that lack nothing the model needs."""
         domain = self.domain(columns)
@@ -62,7 +66,7 @@ class Model:
 
     def complete(self, columns: Columns) -> Mask:
         """The rows that are known to be in the domain and lack nothing that the model needs."""
-        return np.asarray(self.answered(columns) & (self.domain(columns) == 1))
+        return self.answered(columns) & self.in_domain(columns)
 
     def exclusions(self, columns: Columns, used: Mask) -> list[Exclusion]:
         """Why the rows that are not `used` were left out."""
@@ -91,7 +95,7 @@ class Model:
         self, columns: Columns, design: Design, start: Floats | None = None, *, margins: bool = True
     ) -> Inference:
         """Fit the complete rows with the design's weights."""
-        return self.frame(columns, margins=margins).estimate(design, self.domain(columns) == 1, start)
+        return self.frame(columns, margins=margins).estimate(design, self.in_domain(columns), start)
 
     @property
     def joint_terms(self) -> dict[str, list[int]]:

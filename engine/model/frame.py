@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prespec.engine.family import Family, Regression
+from prespec.engine.contract.family import Family, Regression
 from prespec.engine.model.margins import Margins
 from prespec.engine.stats.arrays import Codes, Floats, Mask, group_sums, spread_rows
 from prespec.engine.stats.design import Design, Linearisation

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from prespec.engine.contract.family import Regression
+from prespec.engine.contract.result import Estimate, Margin, finite_or_none
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns
 from prespec.engine.data.recipe import Recipe
-from prespec.engine.family import Regression
-from prespec.engine.result import Estimate, Margin, finite_or_none
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.links import Link, link_of, mean_of, variance_of
 

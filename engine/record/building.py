@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from prespec.engine.audit.resolution import resolved_plan
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.result import Exclusion, Result
+from prespec.engine.contract.task import Workbench
 from prespec.engine.data.study import Study
 from prespec.engine.disclosure import Guard
 from prespec.engine.disclosure.entries import guard_of, guarded_entry
-from prespec.engine.planning import CheckedPlan
 from prespec.engine.record import RESULTS_FORMAT, ZERO_WEIGHT
 from prespec.engine.record.complete_records import complete_records_entry, withholding
 from prespec.engine.record.models import model_entry
 from prespec.engine.record.plain import plain
 from prespec.engine.record.verdicts import verdict_on_data
 from prespec.engine.report.own_templates import plan_templates
-from prespec.engine.result import Exclusion, Result
 from prespec.engine.runner import Failure, Outcome
-from prespec.engine.task import Workbench
 
 _NO_DF = "No interval or test is given: the rows used leave no degrees of freedom (one sampling unit in each stratum)."
 

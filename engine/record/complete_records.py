@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.task import Workbench
 from prespec.engine.disclosure import Guard
 from prespec.engine.disclosure.cells import small_cell
 from prespec.engine.model import Model
-from prespec.engine.planning import CheckedPlan
 from prespec.engine.runner import Failure
-from prespec.engine.task import Workbench
 from prespec.spec_schema.problems import AnalysisFailure
 
 

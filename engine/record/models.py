@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from prespec.engine.model_checks import outcome_type
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.models import outcome_type
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.engine.prose import in_words, spec_in_words
 from prespec.spec_schema.syntax import Name
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from prespec.engine.result import finite_or_none
+from prespec.engine.contract.result import finite_or_none
 
 
 def plain(value: Any) -> Any:

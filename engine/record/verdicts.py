@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.task import Workbench
 from prespec.engine.graph.verdicts import Verdict, verdict_of
-from prespec.engine.planning import CheckedPlan
-from prespec.engine.task import Workbench
 
 
 def verdict_on_data(checked: CheckedPlan, bench: Workbench, name: str, uses: list[str] | None = None) -> Verdict | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.plans import CheckedPlan
 from prespec.spec_schema.problems import Location, Problem, Refusal, listed
 
 REPLACEABLE = ("report.html.j2", "report.md.j2", "report.css")

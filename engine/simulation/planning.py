@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prespec.engine.planning import CheckedPlan, check_plan
+from prespec.engine.checking.plans import CheckedPlan, check_plan
 from prespec.spec_schema.generator_checks import read_generator
 from prespec.spec_schema.problems import Problem, Refusal, did_you_mean
 from prespec.spec_schema.scenarios import Layers, scenarios_of

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from prespec.engine.executor import Executor
-from prespec.engine.method import Method, Request
-from prespec.engine.planning import CheckedPlan
+from prespec.engine.checking.plans import CheckedPlan
+from prespec.engine.contract.method import Method, Request
+from prespec.engine.contract.task import Task, Workbench
+from prespec.engine.parallel.executor import Executor
 from prespec.engine.runner import Failure, attempt, data_problems
 from prespec.engine.simulation.truth import by_term
 from prespec.engine.simulation.world import World
-from prespec.engine.task import Task, Workbench
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.problems import Problem, Refusal
 

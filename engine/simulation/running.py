@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prespec.engine.audit.environment import software
-from prespec.engine.executor import DECIDE_RESULTS, Executor
+from prespec.engine.parallel.executor import DECIDE_RESULTS, Executor
 from prespec.engine.simulation.journal import Finished, journal
 from prespec.engine.simulation.performance import Performance, assess
 from prespec.engine.simulation.planning import Scenario

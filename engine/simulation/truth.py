@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from prespec.engine.executor import Executor
-from prespec.engine.method import Request
+from prespec.engine.contract.method import Request
+from prespec.engine.contract.result import Estimate, Findings, Margin
 from prespec.engine.model import Model
-from prespec.engine.result import Estimate, Findings, Margin
+from prespec.engine.parallel.executor import Executor
 from prespec.engine.simulation.generation import Population
 from prespec.engine.simulation.planning import Scenario
 from prespec.engine.simulation.world import Source, digest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from prespec.engine.result import Estimate, JointTest, finite_or_none
+from prespec.engine.contract.result import Estimate, JointTest, finite_or_none
 from prespec.engine.stats.arrays import Floats
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.result import Exclusion, Result
+from prespec.engine.contract.task import Task
 from prespec.engine.prose import model_in_words, variance_in_words
 from prespec.engine.report.blocks import Block
-from prespec.engine.result import Exclusion, Result
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.weighting import Adjust, Weights, rake
-from prespec.engine.task import Task
 from prespec.engine.weighting.diagnostics import balance_table, spread, spread_table
 from prespec.engine.weighting.options import calibration_in_words
 from prespec.engine.weighting.pool import Pool, gap_problems
@@ -108,7 +108,7 @@ def _estimate(task: Task[Any], pool: Pool, adjust: Adjust, population: Adjust | 
     columns = task.study.columns
     frame = task.model.frame(columns, within=pool.responded)
     used = frame.rows if task.options.variance == "fixed" else pool.eligible
-    return frame.estimate_adjusted(task.study.design, task.model.domain(columns) == 1, used, adjust, population)
+    return frame.estimate_adjusted(task.study.design, task.model.in_domain(columns), used, adjust, population)
 
 
 def _methods(task: Task[Any], adjustment: Adjustment, rows: int) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from prespec.engine.method import Request
+from prespec.engine.contract.method import Request
 from prespec.spec_schema.analysis import Options, Select
 from prespec.spec_schema.fields import VariableName
 from prespec.spec_schema.problems import Problem, did_you_mean, listed

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from prespec.engine.contract.task import Task
 from prespec.engine.data.columns import observed
 from prespec.engine.data.study import Study
-from prespec.engine.selection import Selection, select_terms
+from prespec.engine.selection.terms import Selection, select_terms
 from prespec.engine.stats.arrays import Mask
-from prespec.engine.task import Task
 from prespec.spec_schema.analysis import Select
 from prespec.spec_schema.problems import AnalysisFailure, Problem
 from prespec.spec_schema.terms import TermList

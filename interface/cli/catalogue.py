@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from prespec.cli.shell import say
-from prespec.engine.reference import key_descriptions, plan_schema
-from prespec.engine.registry import installed
+from prespec.engine.contract.reference import key_descriptions, plan_schema
+from prespec.engine.contract.registry import installed
 from prespec.spec_schema.problems import Mistake, Problem, Refusal, did_you_mean
 
 

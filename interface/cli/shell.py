@@ -7,7 +7,7 @@ from typing import Annotated, ParamSpec
 
 import typer
 
-from prespec.engine.registry import installed
+from prespec.engine.contract.registry import installed
 from prespec.spec_schema.problems import Refusal
 
 P = ParamSpec("P")

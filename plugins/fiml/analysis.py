@@ -31,7 +31,7 @@ REFERENCE = (
 
 def analyse(task: Task[FimlOptions]) -> Result:
     model, study, design = task.model, task.study, task.study.design
-    domain = model.domain(study.columns) == 1
+    domain = model.in_domain(study.columns)
     if not domain.any():
         raise AnalysisFailure("No row is known to be in the domain.")
     gathered = Gathered(task, domain)

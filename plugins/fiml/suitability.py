@@ -15,7 +15,7 @@ MOST_UNANSWERED = 0.05
 def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[tuple[str, str]]:
     """Each reason why the rows of the domain cannot be fitted, with its remedy."""
     outcome, terms, codebook = model.spec.formula.outcome, model.recipe.terms + auxiliary, model.codebook
-    if not (domain := model.domain(everyone) == 1).any():
+    if not (domain := model.in_domain(everyone)).any():
         return
     columns = Rows(everyone, domain)
     incomplete = [term for term in terms if not observed(columns, term.variables).all()]

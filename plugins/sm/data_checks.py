@@ -16,7 +16,7 @@ MOST_COMBINATIONS = 10_000
 
 def data_problems(task: Task[SelectionOptions]) -> Iterator[Problem]:
     plan = Factorisation(task.request)
-    columns = Rows(task.study.columns, task.model.domain(task.study.columns) == 1)
+    columns = Rows(task.study.columns, task.model.in_domain(task.study.columns))
     missing = {name: int(np.isnan(columns[name]).sum()) for name in plan.variables}
     modelled = [step.variable for step in plan.steps(missing)[:-1]]
     if unseen := [name for name in modelled if missing[name] == columns.count]:

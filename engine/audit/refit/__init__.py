@@ -14,10 +14,10 @@ from prespec.engine.audit.refit.fitting import coefficients, orthogonaliser
 from prespec.engine.audit.refit.matrix import named_columns, stacked
 from prespec.engine.audit.refit.weights import rebuilt_weights
 from prespec.engine.audit.resolution import find
+from prespec.engine.contract.result import Result
+from prespec.engine.contract.task import Task
 from prespec.engine.pipeline import Run
-from prespec.engine.result import Result
 from prespec.engine.stats.arrays import Floats
-from prespec.engine.task import Task
 
 AGREEMENT = 1e-6
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from prespec.engine.audit.refit.fitting import coefficients
 from prespec.engine.audit.refit.matrix import named_columns, stacked
+from prespec.engine.contract.task import Task
 from prespec.engine.stats.arrays import Floats, Mask
-from prespec.engine.task import Task
 from prespec.spec_schema.terms import TermList
 
 _RAKING_SWEEPS = 10_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prespec.engine.result import JointTest
+from prespec.engine.contract.result import JointTest
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import Inference, f_test
 

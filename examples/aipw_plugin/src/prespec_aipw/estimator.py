@@ -52,7 +52,7 @@ def data_problems(task: Task[AipwOptions]) -> Iterator[Problem]:
 
 def run(task: Task[AipwOptions]) -> Result:
     study, model, link = task.study, task.model, task.request.family.link or "identity"
-    domain, complete = model.domain(study.columns) == 1, model.complete(study.columns)
+    domain, complete = model.in_domain(study.columns), model.complete(study.columns)
     response_model = ResponseModel(study, task.options.predictors, Pool(domain, complete))
     columns, seen = Rows(study.columns, domain), complete[domain]
     x, z = model.recipe.matrix(columns), study.recipe(outcome_terms(task)).matrix(columns)

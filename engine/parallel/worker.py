@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 from joblib.externals.loky.backend import get_context
 
-from prespec.engine.threads import ONE_THREAD
+from prespec.engine.parallel.threads import ONE_THREAD
 
 
 class Worker:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
-from prespec.engine.family import Family
-from prespec.engine.result import Result
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.result import Result
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.analysis import Options
 from prespec.spec_schema.plan import ModelSpec, Plan
@@ -14,7 +14,7 @@ from prespec.spec_schema.problems import Problem
 from prespec.spec_schema.variables import VariableType
 
 if TYPE_CHECKING:
-    from prespec.engine.task import Task
+    from prespec.engine.contract.task import Task
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 

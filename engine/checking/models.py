@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from prespec.engine.family import Family
-from prespec.engine.registry import Shelf
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.registry import Shelf
 from prespec.spec_schema.dependencies import ancestry
 from prespec.spec_schema.plan import ModelSpec, Plan
 from prespec.spec_schema.problems import Mistake, Problem, listed

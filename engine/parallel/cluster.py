@@ -15,9 +15,9 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from distributed.protocol.pickle import dumps, loads
 from distributed.utils import silence_logging_cmgr
 
-from prespec.engine.executor import DECIDE_RESULTS
-from prespec.engine.processes import UNITS_AHEAD
-from prespec.engine.threads import one_thread
+from prespec.engine.parallel.executor import DECIDE_RESULTS
+from prespec.engine.parallel.processes import UNITS_AHEAD
+from prespec.engine.parallel.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal, listed
 
 log = logging.getLogger("prespec")

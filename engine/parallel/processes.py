@@ -12,7 +12,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from prespec.engine.worker import Worker
+    from prespec.engine.parallel.worker import Worker
 
 log = logging.getLogger("prespec")
 
@@ -131,7 +131,7 @@ class Batch:
     def _hire(self) -> None:
         from joblib import cpu_count
 
-        from prespec.engine.worker import Worker
+        from prespec.engine.parallel.worker import Worker
 
         vacancies = (self._limit or cpu_count()) - self._crew.processes
         with self._changed:

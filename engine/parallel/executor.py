@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from prespec.engine.processes import Batch, Crew
-from prespec.engine.threads import one_thread
+from prespec.engine.parallel.processes import Batch, Crew
+from prespec.engine.parallel.threads import one_thread
 from prespec.spec_schema.problems import Problem, Refusal
 
 Shared = TypeVar("Shared")
@@ -59,7 +59,7 @@ class Executor:
 
     def _results(self, job: Callable[[Unit], Done], units: Sequence[Unit]) -> Generator[Done, None, None]:
         if self.scheduler is not None:
-            from prespec.engine.cluster import results
+            from prespec.engine.parallel.cluster import results
 
             return results(self.scheduler, job, units)
         if self.workers == 1 or len(units) < 2:
@@ -76,7 +76,7 @@ def executor_for(workers: int | None, scheduler: str | None, progress: bool) -> 
     if workers is not None:
         raise Refusal(Problem("--workers cannot go with --scheduler.", "The cluster has its own workers."))
     try:
-        from prespec.engine.cluster import connected
+        from prespec.engine.parallel.cluster import connected
     except ModuleNotFoundError:
         raise Refusal(
             Problem("--scheduler needs Dask.", 'In the prespec repository, run: pip install ".[dask]"')

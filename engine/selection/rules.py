@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prespec.engine.method import DataRule
+from prespec.engine.contract.method import DataRule
 from prespec.spec_schema.analysis import Select
 
 _RULES = {

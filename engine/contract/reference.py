@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema, to_jsonable_python
 
-from prespec.engine.registry import Registry
+from prespec.engine.contract.registry import Registry
 from prespec.spec_schema.analysis import Options
 from prespec.spec_schema.plan import Plan
 

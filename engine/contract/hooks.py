@@ -5,8 +5,8 @@ from typing import Any
 
 import pluggy
 
-from prespec.engine.family import Family
-from prespec.engine.method import Method
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.method import Method
 from prespec.engine.stats.imputation.imputer import Imputer
 
 GROUP = "prespec"

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from prespec.engine import hooks
-from prespec.engine.family import Family
-from prespec.engine.method import Method
+from prespec.engine.contract import hooks
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.method import Method
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.problems import Mistake, did_you_mean
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from prespec.engine.method import Method, Request
+from prespec.engine.contract.method import Method, Request
 from prespec.spec_schema.analysis import Options
 from prespec.spec_schema.dependencies import ancestry, inputs_of, sources
 from prespec.spec_schema.fields import Expr

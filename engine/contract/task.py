@@ -7,13 +7,13 @@ from typing import Generic
 
 import numpy as np
 
+from prespec.engine.contract.family import Family
+from prespec.engine.contract.method import OptionsT, Request
+from prespec.engine.contract.result import Supplied
 from prespec.engine.data.study import Study
 from prespec.engine.data.supplied import with_supplied
-from prespec.engine.executor import Done, Executor, Shared, Unit
-from prespec.engine.family import Family
-from prespec.engine.method import OptionsT, Request
 from prespec.engine.model import Model
-from prespec.engine.result import Supplied
+from prespec.engine.parallel.executor import Done, Executor, Shared, Unit
 from prespec.engine.stats.arrays import Mask
 from prespec.engine.stats.inference import Inference
 from prespec.engine.stats.streams import Streams
@@ -47,7 +47,7 @@ class Workbench:
 
     def _fitted(self, model: Model) -> tuple[Inference, Mask]:
         if model not in self._complete_records:
-            frame, domain = model.frame(self.study.columns), model.domain(self.study.columns) == 1
+            frame, domain = model.frame(self.study.columns), model.in_domain(self.study.columns)
             self._complete_records[model] = frame.estimate(self.study.design, domain), frame.rows
         return self._complete_records[model]
 

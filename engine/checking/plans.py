@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prespec.engine.fallbacks import fallback_problems
-from prespec.engine.method import Method, Request
-from prespec.engine.model_checks import model_problems
-from prespec.engine.registry import Registry, installed
-from prespec.engine.supply import supply_problems
+from prespec.engine.checking.fallbacks import fallback_problems
+from prespec.engine.checking.models import model_problems
+from prespec.engine.checking.supply import supply_problems
+from prespec.engine.contract.method import Method, Request
+from prespec.engine.contract.registry import Registry, installed
 from prespec.spec_schema.plan import Plan
 from prespec.spec_schema.problems import Problem, Refusal, listed
 from prespec.spec_schema.reading import read_plan

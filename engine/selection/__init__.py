@@ -1,0 +1,1 @@
+"""The `select` option, which lets the data choose terms or cut points."""
