@@ -9,6 +9,8 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 from support import cli, column_of, entry_of, failure_of, plan_of, refusal_of, terms_of, write_plan
 
 import prespec
+from prespec.engine.audit.resolution import rules_of
+from prespec.inputs import checked_plan
 
 NUMBERS = dict.fromkeys(["y", "x", "z", "a"], "continuous")
 GROUP = {"g": {"type": "categorical", "levels": ["red", "blue", "green"]}}
@@ -336,3 +338,9 @@ def test_an_outcome_that_its_terms_fit_exactly_fails(auxiliary):
 def test_the_graph_credits_a_source_only_if_the_model_holds_it(formula, established):
     stated = fiml(formula, CHANGE) | {"assumptions": {"dag": ["z -> y", "x -> y", "x -> missing(y)"]}}
     assert prespec.validate(stated, with_data=False)["a"].established == established
+
+
+@pytest.mark.parametrize(("formula", "ruled"), [("change ~ z", True), ("y ~ x + z", False)])
+def test_the_rule_on_sources_is_locked_only_where_it_can_apply(formula, ruled):
+    rules = rules_of(checked_plan(fiml(formula, CHANGE, screen="add")), "a")
+    assert ("sources" in [rule["name"] for rule in rules]) == ruled

@@ -10,6 +10,7 @@ from prespec.engine.api import (
     Request,
     Result,
     Validity,
+    ancestry,
     hookimpl,
     model_in_words,
     selection_rules,
@@ -49,13 +50,11 @@ class Fiml(Method[FimlOptions]):
     def validity(self, request: Request[FimlOptions]) -> Validity:
         return Validity("imputation", request.options.auxiliary.variables, imputes_sources=False)
 
-    def rules(self, request: Request[FimlOptions]) -> list[DataRule]:
-        options = request.options
-        return [
-            *selection_rules(options.select),
-            *screen_rules(options.screen),
-            *[_SOURCES] * (options.screen == "add"),
-        ]
+    def rules(self, request: Request[FimlOptions]) -> Iterator[DataRule]:
+        yield from selection_rules(request.options.select)
+        yield from screen_rules(request.options.screen)
+        if request.options.screen == "add" and _has_sources(request):
+            yield _SOURCES
 
     def intent(self, request: Request[FimlOptions]) -> str:
         options, plan = request.options, request.plan
@@ -70,6 +69,15 @@ class Fiml(Method[FimlOptions]):
         from prespec.plugins.fiml.analysis import analyse
 
         return analyse(task)
+
+
+def _has_sources(request: Request[FimlOptions]) -> bool:
+    """Whether the outcome or a term rests on several variables, or on a gate."""
+    spec, variables = request.spec, request.plan.variables
+    outcome = spec.formula.outcome.variables + (spec.offset.variables if spec.offset else ())
+    parts = [outcome, *(term.variables for term in spec.formula.terms)]
+    gated = any(variables[name].applies_if for part in parts for name in ancestry(variables, part))
+    return gated or any(sum(not variables[name].derive for name in ancestry(variables, part)) > 1 for part in parts)
 
 
 @hookimpl
