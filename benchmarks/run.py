@@ -21,7 +21,7 @@ side of a row ran in its own process, one after the other, and was asked to use 
 
 - **Ratio** is the peer's processor time over ours. It is in bold where it falls short of the goal.
 - Times are seconds, processor / wall. Through the command line they are of the whole command. Through the Python API
-  they are of a warm call with the data in memory, and **cold** is the processor time of the first call.
+  they are of a warm call on both sides. **Cold** is the processor time of our first call or command.
 - **MB** is the peak memory of the whole process, ours / the peer's.
 - **Differ by** is the largest gap between the two answers.
 """
@@ -47,20 +47,17 @@ def processor() -> str:
 
 
 def short(number: float | None) -> str:
-    return (
-        ""
-        if number is None
-        else f"{number:,.0f}"
-        if number >= 100
-        else f"{number:.2g}"
-        if number < 10
-        else f"{number:.0f}"
-    )
+    if number is None:
+        return ""
+    return f"{number:,.0f}" if number >= 10 else f"{number:.2g}"
+
+
+def ratio_of(row: dict[str, Any]) -> float:
+    return row["peer"]["cpu"] / row["ours"]["cpu"]
 
 
 def table_row(row: dict[str, Any]) -> str:
-    ours, peer = row["ours"], row["peer"]
-    ratio = peer["cpu"] / ours["cpu"]
+    ours, peer, ratio = row["ours"], row["peer"], ratio_of(row)
     cells = [
         row["job"],
         f"{short(ours['cpu'])} / {short(ours['wall'])}",
@@ -91,12 +88,28 @@ def section(record: dict[str, Any]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def overview(records: list[dict[str, Any]]) -> str:
+    """For each section, how its jobs stand against their fastest peers. A goal below 1 is not set against a peer."""
+    lines = ["| section | jobs | at the goal | ahead, but short of it | slower than a peer |", "|" + " --- |" * 5]
+    for record in records:
+        jobs: dict[str, list[dict[str, Any]]] = {}
+        for row in record["rows"]:
+            if row["goal"] >= 1:
+                jobs.setdefault(row["job"], []).append(row)
+        met = sum(all(ratio_of(row) >= row["goal"] for row in rows) for rows in jobs.values())
+        slower = sum(min(map(ratio_of, rows)) < 1 for rows in jobs.values())
+        title = record["about"].partition("\n")[0].rstrip(".")
+        lines.append(f"| {title} | {len(jobs)} | {met} | {len(jobs) - met - slower} | {slower} |")
+    return "\n".join(lines) + "\n"
+
+
 def main(names: list[str]) -> None:
     if names != ["--table"]:
         for path in [HERE / "cases" / f"{name}.py" for name in names] or sorted((HERE / "cases").glob("*.py")):
             run_case(path)
     records = [json.loads(path.read_text(encoding="utf-8")) for path in sorted((HERE / "results").glob("*.json"))]
-    (HERE.parent / "docs" / "speed.md").write_text("\n".join([INTRODUCTION, *map(section, records)]), encoding="utf-8")
+    page = "\n".join([INTRODUCTION, overview(records), *map(section, records)])
+    (HERE.parent / "docs" / "speed.md").write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -165,7 +165,7 @@ def checked_with_polars(path):
 def _beside(job, mine, peers):
     for name, theirs in peers.items():
         agreement = agree(mine.value, theirs.value, 1e-8)
-        yield Comparison(f"{job} (API)", mine, name, theirs, goal=1, agreement=agreement)
+        yield Comparison(f"{job} (API)", mine, name, theirs, agreement=agreement)
 
 
 def _text(job, path, repeats):

@@ -127,4 +127,4 @@ def comparisons():
     ours = python(with_prespec, PAPER_PLAN, PAPER_DATA, NUMPYRO_ROWS, repeats=1)
     numpyro = python(with_numpyro, NUMPYRO_ROWS, repeats=1, peer="numpyro")
     job = f"The paper's model, {NUMPYRO_ROWS:,} rows (API)"
-    yield per_effective_draw(job, ours, "NumPyro", numpyro, 2, peer_ess=NUMPYRO_DRAWS)
+    yield per_effective_draw(job, ours, "NumPyro", numpyro, 1000, peer_ess=NUMPYRO_DRAWS)
