@@ -1,6 +1,9 @@
 """The sampler's regressions, kernels and pooling, against statsmodels and closed forms."""
 
 import pickle
+import sys
+from dataclasses import replace
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -142,6 +145,38 @@ def test_each_fit_stays_at_the_mode_as_the_imputations_and_the_delta_change(use_
             se = np.sqrt(np.linalg.inv(np.tril(model.factor) @ np.tril(model.factor).T).diagonal() * fit.scale)
             assert (model.mode - fit.params.T.ravel()) / se == pytest.approx(0, abs=1.5 * newton.MODE_ERROR)
             assert se == pytest.approx(fit.bse.T.ravel(), rel=newton.MODE_ERROR)
+
+
+@pytest.mark.parametrize("is_reference", [False, True])
+def test_a_compiled_fit_follows_the_changing_count_of_a_rare_level(is_reference):
+    """The count often stays as it was, and then a check of the information finds no drift."""
+    rng = np.random.default_rng(1)
+    g = np.where(np.arange(600) < 3, 0.0 if is_reference else 2.0, (np.arange(600) % 2) + 1.0 * is_reference)
+    y = g + rng.normal(size=600)
+    g[300:500] = y[500:] = np.nan
+    problem = sampler_of({"g": g, "y": y}, {"g": "multinomial", "y": "normal"}).problem
+    dummies = Block("g", ("g1", "g2"), lambda columns: 1.0 * (columns["g"][:, None] == [1, 2]), frozenset("g"))
+    sampler = Sampler(replace(problem, blocks=[dummies, problem.blocks[1]]), rng, compiled=True)
+    model, frame = sampler.visits[1].fitter.posterior, sampler.visits[1].frame
+    for _ in range(60):
+        sampler.chain(rng, 10, {})
+        fit, factor = sm.OLS(frame.y, frame.x(frame.donors).T).fit(), np.tril(model.factor)
+        assert (model.mode - fit.params) / fit.bse == pytest.approx(0, abs=newton.MODE_ERROR)
+        assert np.sqrt(np.linalg.inv(factor @ factor.T).diagonal() * fit.scale) == pytest.approx(fit.bse, rel=0.05)
+
+
+def test_cached_code_is_not_used_after_a_change_to_a_file_that_it_calls(tmp_path, monkeypatch):
+    caller, called = tmp_path / "caller.py", tmp_path / "called.py"
+    caller.write_text("def answer():\n    return rule()\n", encoding="utf-8")
+    monkeypatch.setattr(passes, "_SOURCES", [called])
+    for value in (1, 22):
+        called.write_text(f"def rule():\n    return {value}\n", encoding="utf-8")
+        module = ModuleType("caller")
+        monkeypatch.setitem(sys.modules, "caller", module)
+        for path in (called, caller):
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        module.rule = passes.inner(module.rule)
+        assert passes.compiled(module.answer)() == value
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,4 @@
 The numpy modules beside this package do the same statistics. Both are needed: loading numba takes longer than a small
 plan's whole imputation, and compiled code needs loops over single values, which Python alone would run a hundred times
 slower. The rules that decide each step are shared, in `newton`, and the tests hold the two to the same results.
-
-numba notices a change only in the file of the function that it has cached. After editing a function that another
-module calls, delete this package's `__pycache__`.
 """

@@ -2,7 +2,8 @@
 
 The score is exact at every visit. The information costs far more and hardly changes, so it is renewed when the anchor
 moves and when the `schedule` calls for a check. Each check measures how far it had drifted, and it is renewed at every
-visit while that drift could cost the mode or the draw more than `newton` allows.
+visit while that drift could cost the mode or the draw more than `newton` allows. One check can miss the drift of a rare
+level, which often keeps its count, so the drift is never taken to be less than the predictors lead one to expect.
 """
 
 from inspect import getmembers, isfunction
@@ -29,12 +30,11 @@ from prespec.engine.stats.imputation.compiled.watch import look
 for _, _rule in getmembers(newton, isfunction):
     register_jitable(error_model="numpy")(_rule)
 
-_LEAST_DRIFT = 0.02
-"""What is assumed where less was measured."""
 _STATE = np.dtype(
     [
         ("fitted", bool),
         ("drift", float),
+        ("least_drift", float),
         ("error_share", float),
         ("squares", float),  # the residual sum of squares at the mode
         ("sparse", bool),
@@ -66,9 +66,9 @@ class Fit(NamedTuple):
     """Scratch: the intercepts' information, and then two vectors."""
 
     @classmethod
-    def of(cls, sums: Sums, mode: Floats, extent: Floats, skew: Floats) -> "Fit":
+    def of(cls, sums: Sums, mode: Floats, extent: Floats, skew: Floats, least_drift: float) -> "Fit":
         state, size, sets = np.zeros(1, _STATE), len(mode), len(sums.score)
-        state["error_share"] = 1.0
+        state["error_share"], state["drift"], state["least_drift"] = 1.0, least_drift, least_drift
         working = *np.zeros((4, size)), *np.zeros((2, size, size)), np.zeros((sets + 2, sets))
         return cls(sums, state, mode, extent, skew, *working)
 
@@ -121,7 +121,7 @@ def _climb(fit: Fit, is_current: bool, allowed: float) -> bool:
             if last_reach:
                 state.error_share = newton.learned_error_share(state.error_share, distance, last_distance, last_reach)
             share = newton.share_to_move(distance, reach, state.error_share, allowed)
-        if share == 0 and (is_current or distance * max(state.drift, _LEAST_DRIFT) <= allowed):
+        if share == 0 and (is_current or distance * state.drift <= allowed):
             return True
         share = share or 1.0
         last_slope, last_distance, last_reach = share * slope, distance, reach if share == 1 else 0.0
@@ -170,7 +170,7 @@ def _renew(fit: Fit) -> None:
             fit.spare[i, j] = fit.factor[i, j]
     update_all(fit.sums, fit.anchor)
     _refactorise(fit)
-    state.drift = max(discrepancy(fit.spare, fit.factor), min(state.drift, newton.MODE_ERROR) / 2)
+    state.drift = max(discrepancy(fit.spare, fit.factor), min(state.drift, newton.MODE_ERROR) / 2, state.least_drift)
 
 
 @inner

@@ -1,13 +1,17 @@
 """Passes over the table's rows, in blocks that stay in the processor's cache."""
 
 from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from prespec.engine.stats import aliasing
 from prespec.engine.stats.arrays import Codes, Floats
+from prespec.engine.stats.imputation import newton
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,9 +21,13 @@ LONG_BLOCK = 1024
 """For a pass that gathers no lines."""
 _TILE = 3
 _LARGEST_LOG_ODDS = 40.0
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(newton.__file__), Path(aliasing.__file__)]
+"""Every file from which compiled code takes a function or a constant."""
 
 
 def compiled(function: Function) -> Function:
+    """numba caches by name, and notices a change only in the function's own file, so the name tells of the others."""
+    function.__qualname__ += "_" + sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
     return cast(Function, numba.njit(function, cache=True, fastmath=True, error_model="numpy"))
 
 

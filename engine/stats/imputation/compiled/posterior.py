@@ -1,5 +1,6 @@
 """A compiled fit behind the methods of `Posterior`, for the imputers that make their own draws in Python."""
 
+import numpy as np
 from numpy.random import Generator
 
 from prespec.engine.stats.arrays import Floats
@@ -9,6 +10,9 @@ from prespec.engine.stats.imputation.compiled.passes import compiled
 from prespec.engine.stats.imputation.compiled.sums import Sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.posterior import PINNED, Draw, Likelihood, Parameters, Posterior
+from prespec.engine.stats.imputation.quadratic import inverse_of_factor
+
+_LEAST_DRIFT = 0.02
 
 
 class CompiledPosterior(Posterior):
@@ -16,7 +20,8 @@ class CompiledPosterior(Posterior):
 
     def __init__(self, frame: Frame, likelihood: Likelihood, layout: Parameters, levels: Floats) -> None:
         super().__init__(frame, likelihood, layout)
-        self.fit = Fit.of(Sums.of(frame, levels), super().mode, self.extent, self.skew)
+        mode, drift = super().mode, _expected_drift(frame, super().factor)
+        self.fit = Fit.of(Sums.of(frame, levels), mode, self.extent, self.skew, drift)
 
     @property
     def mode(self) -> Floats:
@@ -44,6 +49,20 @@ class CompiledPosterior(Posterior):
         if state["times_pinned"]:
             self.frame.events[PINNED] += int(state["times_pinned"])
             state["times_pinned"] = 0
+
+
+def _expected_drift(frame: Frame, factor: Floats) -> float:
+    """The largest relative SD of the change in a coefficient's information when its column is imputed again.
+
+    That information is the sum of squares of what the other columns leave unexplained, in which a few rows may weigh
+    heavily: those of a rare level, even if it is the reference, and those with outlying values.
+    """
+    inverse, drift = inverse_of_factor(factor)[:, : len(frame.lines)], _LEAST_DRIFT
+    for column, line in enumerate(frame.lines.tolist()):
+        if line in frame.changing_cells:
+            squares = frame.donors_predictor(inverse[:, column] @ inverse, None) ** 2
+            drift = max(drift, np.sqrt(2 * len(frame.changing_cells[line])) * squares.std() / squares.sum())
+    return drift
 
 
 @compiled
