@@ -41,7 +41,7 @@ def check_analyses(checked: CheckedPlan, bench: Workbench, names: Iterable[str])
     for name in names:
         request = checked.requests[name]
         if not any(map(bench.study.awaits, suppliers_of(request))):  # or it is checked once its supplier has run
-            problems += data_problems(checked.method(name), Task(request, bench))
+            problems += data_problems(checked.method(name), Task(bench.updated(request), bench))
     if problems:
         raise Refusal(*problems)
 
@@ -80,7 +80,7 @@ def run_analyses(
             continue
         request = checked.requests[name]
         note(f"Running '{name}' ({request.options.method}).")
-        outcomes[name] = _run_in_turn(checked, Task(request, bench, executor, quick))
+        outcomes[name] = _run_in_turn(checked, Task(bench.updated(request), bench, executor, quick))
         failed = isinstance(outcomes[name], Failure)
         note(f"'{name}' {'failed' if failed else 'is done'}.")
         if failed and request.options.fallback:

@@ -42,7 +42,9 @@ def plan(receiver, classes=(), variables=(), formula="y ~ 1"):
         ({"method": "nrcw", "cells": ["many"]}, "y ~ 1"),
         ({"method": "fiml", "auxiliary": "careful"}, "y ~ 1"),
         ({"method": "mi", "auxiliary": "kind + share", "imputations": 2}, "y ~ 1"),
+        ({"method": "mi", "by": "kind", "imputations": 2}, "y ~ 1"),
         ({"method": "cc"}, "y ~ kind"),
+        ({"method": "sm", "delta": {"y": [{"where": 'kind == "2"', "fixed": 0.5}]}}, "y ~ kind"),
     ],
 )
 def test_a_supplied_variable_works_like_a_column_of_the_file(receiver, formula):

@@ -1,7 +1,7 @@
 """What a method is given to work with."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic
 
@@ -32,6 +32,10 @@ class Workbench:
         """Go on with a study that holds the variables which this analysis supplied."""
         if (study := with_supplied(self.study, supplier, supplied)) is not self.study:
             self.study, self._models, self._complete_records = study, {}, {}
+
+    def updated(self, request: Request[OptionsT]) -> Request[OptionsT]:
+        """The request, with the levels that suppliers have named so far in its plan's variables."""
+        return replace(request, plan=request.plan.model_copy(update={"variables": self.study.codebook.variables}))
 
     def model(self, spec: ModelSpec, family: Family) -> Model:
         if spec not in self._models:

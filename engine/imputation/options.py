@@ -86,7 +86,7 @@ def imputation_problems(request: Request[Any]) -> Iterator[Problem]:
     for name, imputer in options.imputers.items():
         if fault := _imputer_fault(request, name, imputer):
             yield request.problem(*fault, "imputers", name)
-    if options.by and not request.plan.variables[options.by].level_names:
+    if options.by and not ((by := request.plan.variables[options.by]).level_names or by.is_factor):
         yield request.problem(f"'{options.by}' has no levels.", "Derive bands from it with cut(...).", "by")
 
 
