@@ -188,6 +188,33 @@ def test_a_second_random_delta_with_a_distant_peak_fails_the_analysis():
     assert "delta number 2 has a second peak" in failure_of(plan, data)
 
 
+def heavy_tailed(seen, unseen):
+    """Symmetric, so that delta's likelihood has equal peaks on the two sides of a deep valley at 0."""
+    return pd.DataFrame({"y": np.r_[stats.t.ppf((np.arange(seen) + 0.5) / seen, 3), [np.nan] * unseen]})
+
+
+def test_a_second_random_delta_centred_between_two_peaks_fails_the_analysis():
+    data = pd.concat([heavy_tailed(300, 600).assign(arm=1), heavy_tailed(20, 5).assign(arm=0)])
+    priors = [{"where": "not arm", **normal(0, 0.01)}, {"where": "arm", **normal(0.1, 2)}]
+    plan = plan_of({"arm": "binary", "y": "continuous"}, "y ~ arm", {"method": "sm", "delta": {"y": priors}})
+    assert "delta number 2 has a second peak" in failure_of(plan, data)
+
+
+def test_chains_cross_a_deep_valley_without_diverging():
+    plan = plan_of({"y": "continuous"}, "y ~ 1", {"method": "sm", "delta": {"y": normal(0, 4)}})
+    details = entry_of(plan, heavy_tailed(300, 600))["details"]
+    assert details["divergences"] == 0
+    assert details["delta"]["y"]["sd"] > 1
+    assert details["delta"]["y"]["mean"] == pytest.approx(0, abs=0.15)
+
+
+def test_an_auxiliary_with_one_level_changes_nothing():
+    analysis = {"method": "sm", "auxiliary": "adult", "delta": {"y": {"fixed": 0}}}
+    plan = plan_of({"y": "binary", "adult": "binary"}, "y ~ 1", analysis, "logistic")
+    [estimate] = entry_of(plan, SEVENTY_SEEN.assign(adult=1))["estimates"]
+    assert (estimate["estimate"], estimate["se"]) == pytest.approx((logit(0.2), (700 * 0.16) ** -0.5), abs=0.01)
+
+
 def test_each_of_two_distant_peaks_gets_its_share_of_the_draws():
     """Delta's likelihood is a mixture of N(0, 0.1) and N(-5, 0.3), and the one other parameter is N(delta ** 2, 1)."""
     peaks, prior = stats.norm([0, -5], [0.1, 0.3]), NormalPrior(0, 4)

@@ -111,7 +111,8 @@ class Fitter:
         if not scored:
             return ridge
         for number, prior in scored.items():
-            if follow(ridge, centres, self._lead(number, number, prior)).rival(centres[number])[1] > -NEGLIGIBLE / 2:
+            marginal = follow(ridge, centres, self._lead(number, number, prior))
+            if max(marginal.rival(delta)[1] for delta in (centres[number], marginal.mode)) > -NEGLIGIBLE / 2:
                 raise AnalysisFailure(
                     f"The posterior of delta number {number + 1} has a second peak, which the chains would miss. Only "
                     "the first random delta may have two. Make the others fixed or grids, or use narfcs."

@@ -104,8 +104,9 @@ class Joint:
             first, role = len(ends) - 1, submodel.step.role
             predictors = submodel.predictors(observed(self.columns, submodel.step.terms.variables))
             self.coefficients_of.append(slice(ends[-1], ends[-1] + len(submodel.kept)))
+            own = list(map(place, submodel.names))  # also where one level leaves no predictor
             for number, predictor in enumerate(predictors):
-                columns += map(place, predictor.columns)
+                columns += own[: len(predictor.columns)]
                 shifts.append(predictor.shift)
                 matrices.append(predictor.matrix)
                 starts.append(predictor.start)

@@ -18,6 +18,9 @@ from prespec.plugins.sm.ridge import Knot
 Placed = tuple[Floats, Floats, float, Floats]
 """A point, its Jacobian, what the map and delta's prior add to the log posterior there, and the gradient of that."""
 
+_STEEPEST = 3.0
+"""In SDs of delta for one unit of its coordinate."""
+
 
 @dataclass(frozen=True)
 class Straight:
@@ -41,12 +44,14 @@ class Curved:
         self.centre, self.dimensions = centre, centre.factor.shape[1] + 1
         halves = np.diff(marginal.deltas)[:, None] / marginal.middles.shape[1] / 2
         shares = np.append(0, np.cumsum(marginal.masses + 1e-13))
+        spread = np.sqrt(np.cov(marginal.middles.ravel(), aweights=marginal.masses.ravel(), ddof=0))
         self._arrays = (
             ndtri(np.clip(shares / shares[-1], 1e-16, 1 - 1e-16)),
             np.append(marginal.middles - halves, marginal.deltas[-1]),
             marginal.deltas,
             np.ascontiguousarray(marginal.cubics.transpose(1, 2, 0)),
             np.array([knot.factor for knot in marginal.knots], order="C"),
+            float(_STEEPEST * spread),
         )
 
     def __call__(self, position: Floats) -> Placed:
@@ -57,13 +62,19 @@ Transport = Straight | Curved
 
 
 @compiled
-def _place(position: Floats, scores: Floats, edges: Floats, knots: Floats, cubics: Floats, factors: Floats) -> Placed:
-    """Delta is `edges` at the normal `scores`. The Jacobian's determinant cancels its marginal, but for the height."""
+def _place(
+    position: Floats, scores: Floats, edges: Floats, knots: Floats, cubics: Floats, factors: Floats, steepest: float
+) -> Placed:
+    """Delta is `edges` at the normal `scores`. The Jacobian's determinant cancels its marginal, but for the height.
+
+    The map all but jumps a valley, where the true gradient would throw a chain off its path. So the slope in the
+    Jacobian is at most `steepest`. That changes only the proposals: the density that judges them is exact.
+    """
     score = min(max(position[-1], scores[0]), scores[-1])
     cell = int(np.searchsorted(scores[1:-1], score))
     slope = (edges[cell + 1] - edges[cell]) / (scores[cell + 1] - scores[cell])
     delta = edges[cell] + slope * (score - scores[cell])
-    slope *= score == position[-1]
+    slope = min(slope, steepest) * (score == position[-1])
     piece = int(np.searchsorted(knots[1:-1], delta))
     t, per_width = delta - knots[piece], 1 / (knots[piece + 1] - knots[piece])
     size, distances = factors.shape[1:]
