@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from prespec.engine.stats.imputation import kernels, newton
+from prespec.engine.stats.imputation import kernels, newton, ordinal
 from prespec.engine.stats.imputation.compiled import passes
 from prespec.engine.stats.imputation.compiled.direct_fit import DirectFit
 from prespec.engine.stats.imputation.counts import NegativeBinomial
@@ -80,6 +80,17 @@ def test_parameters_are_drawn_around_the_maximum_likelihood_fit(imputer, use_com
     drawn = np.array([draw.parameters for draw in draws_of(model)])
     assert (drawn.mean(axis=0) - expected) / se == pytest.approx(0, abs=0.2)
     assert drawn.std(axis=0) == pytest.approx(se, rel=0.07)
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(500) % 7])
+def test_an_ordinal_fit_does_not_depend_on_the_size_of_its_blocks(clusters, monkeypatch):
+    x = np.random.default_rng(2).normal(size=(3, 500))
+    y = 1.0 * np.digitize(x.sum(axis=0), [-1, 0, 2])
+    whole = fitted(y, x, "ordinal", clusters)[0]
+    monkeypatch.setattr(ordinal, "_ROWS_AT_ONCE", 83)
+    parts = fitted(y, x, "ordinal", clusters)[0]
+    assert parts.mode == pytest.approx(whole.mode)
+    assert np.tril(parts.factor) == pytest.approx(np.tril(whole.factor))
 
 
 def test_cluster_effects_match_a_linear_mixed_model():

@@ -74,13 +74,14 @@ class SeenLevels:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.values = np.unique(frame.y)
+        self._positions = self.values.searchsorted(np.arange(frame.levels))
 
     def __len__(self) -> int:
         return len(self.values)
 
     def codes(self, rows: Codes) -> Codes:
         """Each row's position among the seen levels."""
-        codes: Codes = self.values.searchsorted(self.frame.table.matrix[self.frame.response][rows])
+        codes: Codes = self._positions.take(self.frame.table.matrix[self.frame.response][rows].astype(np.intp))
         return codes
 
     def among_all(self, probabilities: Floats) -> Floats:

@@ -4,6 +4,8 @@ The first cut point is 0, and the parameters after the coefficients are the logs
 that every draw keeps them in order.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, logit
@@ -15,6 +17,10 @@ from prespec.engine.stats.imputation.posterior import Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
 from prespec.engine.stats.imputation.regression import density_slope
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
+from prespec.engine.stats.links import mean_of
+
+_ROWS_AT_ONCE = 8_000
+"""Larger working arrays cost more to allocate than to fill."""
 
 
 class OrdinalFitter:
@@ -65,23 +71,33 @@ class OrdinalFitter:
         )
 
     def _sums(self, rows: Codes, parameters: Floats, effects: Floats | None) -> Sums:
+        """Each block has sums for all clusters, so it must hold far more rows than there are clusters."""
+        size = max(_ROWS_AT_ONCE, 0 if effects is None else 10 * len(effects))
+        total = self._block_sums(rows[:size], parameters, effects)
+        for start in range(size, len(rows), size):
+            total = tuple(map(np.add, total, self._block_sums(rows[start : start + size], parameters, effects)))
+        return total
+
+    def _block_sums(self, rows: Codes, parameters: Floats, effects: Floats | None) -> Sums:
         """A row between cut points l and u adds log F(u - x'b) + log(1 - F(l - x'b)) + log(1 - exp(l - u))."""
         codes, cuts, x = self.seen.codes(rows), self._cuts(parameters), self.frame.x(rows)
         latent = parameters[: self.width] @ x
         clusters = None if self.frame.clusters is None else self.frame.clusters[rows]
         if effects is not None:
             latent += effects[clusters, 0]
-        lower, upper = expit(cuts[codes] - latent), expit(cuts[codes + 1] - latent)
+        lower, upper = (mean_of(ends.take(codes) - latent, "logit") for ends in (cuts, cuts[1:]))
         lower_density, upper_density = lower * (1 - lower), upper * (1 - upper)
         residuals, weights = lower + upper - 1, lower_density + upper_density
 
         gaps = np.exp(parameters[self.width :])
-        steps = np.arange(1, len(gaps) + 1)[:, None]
-        in_lower, in_upper = gaps[:, None] * (codes > steps), gaps[:, None] * (codes >= steps)
-        odds, counts = 1 / np.expm1(gaps), np.bincount(codes, minlength=len(self.seen))[1:-1]
-        cross = -(in_lower * lower_density + in_upper * upper_density)
-        gap_score = in_upper @ (1 - upper) - in_lower @ lower + counts * odds * gaps
-        gap_information = (in_lower * lower_density) @ in_lower.T + (in_upper * upper_density) @ in_upper.T
+        levels, steps = np.arange(len(self.seen)), np.arange(1, len(gaps) + 1)[:, None]
+        in_lower, in_upper = gaps[:, None] * (levels > steps), gaps[:, None] * (levels >= steps)
+        by_level = partial(np.bincount, codes, minlength=len(levels))
+        odds, counts = 1 / np.expm1(gaps), by_level()[1:-1]
+        cross = -(in_lower.take(codes, axis=1) * lower_density + in_upper.take(codes, axis=1) * upper_density)
+        gap_score = in_upper @ by_level(1 - upper) - in_lower @ by_level(lower) + counts * odds * gaps
+        gap_information = (in_lower * by_level(lower_density)) @ in_lower.T
+        gap_information += (in_upper * by_level(upper_density)) @ in_upper.T
         gap_information += np.diag(counts * odds * (1 + odds) * gaps**2)
 
         rooted, mixed = x * np.sqrt(weights), cross @ x.T
