@@ -39,6 +39,8 @@ def command(function: Callable[P, None]) -> Callable[P, None]:
         except KeyboardInterrupt:
             say("Stopped. Earlier output is as it was.")
             raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            raise  # the reader of the output has seen enough, and typer leaves quietly
         except OSError as error:
             say(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.")
             raise typer.Exit(REFUSED) from None
