@@ -2,7 +2,7 @@
 
 from prespec.engine.contract.task import Task
 from prespec.engine.data.codebook import Codebook
-from prespec.engine.data.columns import Columns, Overlay, Rows, observed, reason_key, row_count
+from prespec.engine.data.columns import Columns, Overlay, Rows, observed, reason_key, require_defined, row_count
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
@@ -69,6 +69,7 @@ __all__ = [
     "observed",
     "orthonormal_basis",
     "reason_key",
+    "require_defined",
     "require_estimable",
     "row_count",
     "screen",

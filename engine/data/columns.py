@@ -5,8 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from prespec.engine.stats.arrays import Codes, Floats, Mask
+from prespec.spec_schema.problems import AnalysisFailure
 
 Columns = Mapping[str, Floats]
+
+UNDEFINED = "a division by zero, or the log or root of too low a number"
+"""Why a value can be lacking although its inputs are known."""
 
 
 def reason_key(name: str) -> str:
@@ -24,6 +28,12 @@ def observed(columns: Columns, names: Iterable[str]) -> Mask:
     for name in names:
         lacking |= np.isnan(columns[name])
     return ~lacking
+
+
+def require_defined(name: object, undefined: Mask) -> None:
+    """Fail the analysis, since such a value must not pass for a missing one."""
+    if count := np.count_nonzero(undefined):
+        raise AnalysisFailure(f"{name} cannot be worked out for {count:,} rows: {UNDEFINED}.")
 
 
 class Rows(Mapping[str, Floats]):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from prespec.engine.data.codebook import Codebook
-from prespec.engine.data.columns import Columns, observed, reason_key
+from prespec.engine.data.columns import UNDEFINED, Columns, observed, reason_key
 from prespec.engine.data.files import Table, decode
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.records import Records
@@ -141,7 +141,7 @@ def apply_rule(
     columns[reason_key(name)] = np.where(np.isnan(values), columns[reason_key(name)], 0)
     if rule.derive:
         at = ("variables", name, "derive")
-        fault = f"'{name}' cannot be worked out (a division by zero, or the log or root of too low a number)"
+        fault = f"'{name}' cannot be worked out ({UNDEFINED})"
         hint = "Say what such rows get, with if_else(...) or 'applies_if'."
         records.refuse(~np.isfinite(values) & observed(columns, rule.inputs), fault, hint, at)
         low, high = variable.range or (-np.inf, np.inf)

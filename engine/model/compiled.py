@@ -8,7 +8,7 @@ from prespec.engine.checking.models import outcome_type
 from prespec.engine.contract.family import Family, Regression
 from prespec.engine.contract.result import Estimate, Exclusion, Findings, JointTest
 from prespec.engine.data.codebook import Codebook
-from prespec.engine.data.columns import Columns, Rows, observed, row_count
+from prespec.engine.data.columns import Columns, Rows, observed, require_defined, row_count
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.model.absent_levels import absence_notes, narrowed
 from prespec.engine.model.frame import Frame
@@ -58,9 +58,7 @@ class Model:
             if known.all():
                 continue
             has_inputs = observed(columns, self.codebook.sources(expression.variables))
-            if count := np.count_nonzero(~known & has_inputs & (domain == 1)):
-                cause = "a division by zero, or the log or root of too low a number"
-                raise AnalysisFailure(f"{expression} cannot be worked out for {count:,} rows: {cause}.")
+            require_defined(expression, ~known & has_inputs & (domain == 1))
             rows &= known | has_inputs
         return rows
 

@@ -15,6 +15,7 @@ from prespec.engine.api.numeric import (
     Target,
     Task,
     observed,
+    require_defined,
     screen,
     select_terms,
 )
@@ -68,11 +69,8 @@ class Gathered:
         return JointColumn(name, label, "outcome", self._defined(name, values, variables), Term((outcome.tree,)))
 
     def _defined(self, name: str, values: Floats, inputs: Sequence[str]) -> Floats:
-        """An undefined value must not pass for a missing one."""
-        undefined = self._domain & ~np.isfinite(values)
-        if undefined.any() and (count := np.count_nonzero(undefined & observed(self.study.columns, inputs))):
-            cause = "a division by zero, or the log or root of too low a number"
-            raise AnalysisFailure(f"{name} cannot be worked out for {count:,} rows: {cause}.")
+        if (lacking := self._domain & ~np.isfinite(values)).any():
+            require_defined(name, lacking & observed(self.study.columns, inputs))
         return values
 
     def _select(self, select: Select) -> Selection:

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import numpy as np
 
-from prespec.engine.data.columns import Columns, Overlay, Rows, row_count
+from prespec.engine.data.columns import UNDEFINED, Columns, Overlay, Rows, row_count
 from prespec.engine.stats.arrays import Codes, Floats
 from prespec.engine.stats.imputation import kernels
 from prespec.engine.stats.imputation.newton import LAST
@@ -69,8 +69,7 @@ class Table(Mapping[str, Floats]):
         for block, lines in zip(blocks, self.block_lines, strict=True):
             self.matrix[lines.start : lines.stop] = computed = block.compute(self).T
             if not np.isfinite(computed).all():
-                cause = "a division by zero, or the log or root of too low a number"
-                raise AnalysisFailure(f"{block.label} cannot be worked out for every row: {cause}.")
+                raise AnalysisFailure(f"{block.label} cannot be worked out for every row: {UNDEFINED}.")
             for line in () if block.raw else lines:
                 self._standardise(line)
 
