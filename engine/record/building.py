@@ -27,9 +27,10 @@ def build_record(
     """The results, less what only a report needs, which `completed` adds."""
     study, guard = bench.study, Guard(checked.plan.report.min_cell)
     total, analyses = study.records.table.rows, {}
+    models = filter(None, {checked.requests[name].model_name for name in outcomes})
+    withheld = {model: withholding(checked, bench, model) for model in models}
     for name, outcome in outcomes.items():
-        model = checked.requests[name].model_name
-        shown = (withholding(checked, bench, model) if model else None) or outcome
+        shown = withheld.get(checked.requests[name].model_name or "") or outcome
         analyses[name] = _guarded(_analysis_entry(checked, bench, name, shown), guard_of(checked, name), study)
     return {
         "format": RESULTS_FORMAT,
