@@ -16,7 +16,7 @@ from prespec.spec_schema.problems import AnalysisFailure
 
 RAKING_SWEEPS = 1000
 
-Margin = tuple[Codes, Floats]
+Control = tuple[Codes, Floats]
 """Each row's level of one variable, and each level's population total."""
 
 
@@ -97,7 +97,7 @@ def cell_weighting(weights: Floats, cells: Codes, responded: Mask) -> Weights:
     return Weights(in_kept * total[cells], pull)
 
 
-def rake(adjusted: Weights, margins: Sequence[Margin]) -> Weights:
+def rake(adjusted: Weights, margins: Sequence[Control]) -> Weights:
     """Iterative proportional fitting to each margin's totals (Deming and Stephan 1940); one margin post-stratifies."""
     values = adjusted.values.copy()
     for _ in range(RAKING_SWEEPS):
@@ -120,12 +120,12 @@ def rake(adjusted: Weights, margins: Sequence[Margin]) -> Weights:
     return Weights(values, pull)
 
 
-def _explained_by_margins(influence: Floats, weights: Floats, margins: Sequence[Margin]) -> Floats:
+def _explained_by_margins(influence: Floats, weights: Floats, margins: Sequence[Control]) -> Floats:
     """weights times the weighted regression of influence / weights on the margins' indicators, from cross-tables."""
     sized = [(levels, len(totals)) for levels, totals in margins]
-    crossed = np.block([[np.bincount(a * n + b, weights, m * n).reshape(m, n) for b, n in sized] for a, m in sized])
+    tables = np.block([[np.bincount(a * n + b, weights, m * n).reshape(m, n) for b, n in sized] for a, m in sized])
     sums = np.vstack([group_sums(influence, levels, count) for levels, count in sized])
-    slopes = np.linalg.pinv(crossed, rtol=1e-12, hermitian=True) @ sums
+    slopes = np.linalg.pinv(tables, rtol=1e-12, hermitian=True) @ sums
     by_margin = np.split(slopes, np.cumsum([count for _, count in sized])[:-1])
     fitted = sum(of_groups(part, levels) for part, (levels, _) in zip(by_margin, sized, strict=True))
     return np.asarray(fitted * weights[:, None])

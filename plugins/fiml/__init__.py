@@ -16,6 +16,7 @@ from prespec.engine.api import (
     selection_rules,
     terms_in_words,
 )
+from prespec.engine.api import sources as sources_of  # `sources` is a module of this package
 from prespec.engine.api.screening import screen_rules
 from prespec.plugins.fiml.options import FimlOptions
 
@@ -77,7 +78,7 @@ def _has_sources(request: Request[FimlOptions]) -> bool:
     outcome = spec.formula.outcome.variables + (spec.offset.variables if spec.offset else ())
     parts = [outcome, *(term.variables for term in spec.formula.terms)]
     gated = any(variables[name].applies_if for part in parts for name in ancestry(variables, part))
-    return gated or any(sum(not variables[name].derive for name in ancestry(variables, part)) > 1 for part in parts)
+    return gated or any(len(sources_of(variables, part)) > 1 for part in parts)
 
 
 @hookimpl
