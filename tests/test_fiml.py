@@ -279,7 +279,7 @@ def test_a_total_stands_on_items_that_are_missing_apart():
     assert column_of(entry, "estimate") == pytest.approx(expected, abs=0.025)
 
 
-@pytest.mark.parametrize("derive", ["y - x", "y / (x + 8)"])
+@pytest.mark.parametrize("derive", ["y - x", "y / (x + 60)"])
 def test_a_derived_outcome_that_is_lost_according_to_its_baseline_is_unbiased(derive):
     data = sample(6000, missing=())
     plan = fiml("change ~ 1", {"change": {"type": "continuous", "derive": derive}}, screen="add")
@@ -318,7 +318,7 @@ def test_a_covariate_that_is_often_lost_with_its_gate_is_refused():
 
 def test_a_ratio_of_incomplete_sources_is_said_to_be_approximate():
     entry = entry_of(
-        fiml("ratio ~ z", {"ratio": {"type": "continuous", "derive": "y / (x + 8)"}}, screen="add"), sample()
+        fiml("ratio ~ z", {"ratio": {"type": "continuous", "derive": "y / (x + 30)"}}, screen="add"), sample()
     )
     assert any("takes ratio to be linear" in warning for warning in entry["warnings"])
 
@@ -344,3 +344,24 @@ def test_the_graph_credits_a_source_only_if_the_model_holds_it(formula, establis
 def test_the_rule_on_sources_is_locked_only_where_it_can_apply(formula, ruled):
     rules = rules_of(checked_plan(fiml(formula, CHANGE, screen="add")), "a")
     assert ("sources" in [rule["name"] for rule in rules]) == ruled
+
+
+@pytest.mark.parametrize(("also_lost", "refused"), [(None, False), ("asked", True), ("x", True)])
+def test_an_outcome_behind_a_gate_is_unbiased_or_refused(also_lost, refused):
+    rng, data = np.random.default_rng(5), sample(6000, missing=())
+    data["asked"] = 1.0 * (rng.logistic(size=6000) < data.x)
+    data["y"] = data.asked * (10 + 3 * data.x + rng.normal(size=6000))
+    expected = smf.ols("y ~ x", data).fit().params.to_list()
+    data["y"] = data.y.where((data.asked == 1) & (rng.logistic(size=6000) > data.x - 2))
+    gated = {"asked": "binary", "y": {"type": "continuous", "applies_if": "asked", "otherwise": 0}}
+    plan = fiml("y ~ x", gated, screen="add")
+    if refused:
+        data.loc[data.id % 30 == 0, [also_lost, "y"]] = np.nan
+        assert "The outcome's question 'y' is fixed" in refusal_of(plan, data)
+    else:
+        assert column_of(entry_of(plan, data), "estimate") == pytest.approx(expected, abs=0.05)
+
+
+def test_an_outcome_that_is_far_from_linear_in_its_incomplete_sources_fails():
+    plan = fiml("product ~ z", {"product": {"type": "continuous", "derive": "x * y"}}, screen="add")
+    assert "a linear function of its sources leaves" in failure_of(plan, sample())

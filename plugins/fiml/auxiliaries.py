@@ -21,7 +21,7 @@ from prespec.engine.api.numeric import (
 )
 from prespec.plugins.fiml.joint import JointColumn, Role
 from prespec.plugins.fiml.options import FimlOptions
-from prespec.plugins.fiml.sources import lost_sources, without_telling_answers
+from prespec.plugins.fiml.sources import lost_sources, require_nearly_linear, without_telling_answers
 from prespec.plugins.fiml.suitability import obstacles
 
 
@@ -43,6 +43,8 @@ class Gathered:
         self.selection = self._select(options.select) if options.select else None
         self._add(self.auxiliary, "auxiliary")
         self._add_sources()
+        for column in filter(self.stands_beside_its_sources, self.columns):
+            require_nearly_linear(column, self.study, domain)
         self.screening, self.beyond_reach = self._screen()
         """The second holds terms in incomplete variables that the outcome shows. A normal model cannot take them."""
 

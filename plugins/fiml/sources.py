@@ -5,9 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from prespec.engine.api import Name, Term, TermList, counted
+from prespec.engine.api import AnalysisFailure, Name, Term, TermList, counted
 from prespec.engine.api.numeric import Mask, Model, Study
 from prespec.plugins.fiml.joint import JointColumn
+from prespec.plugins.fiml.suitability import curvature
+
+MOST_CURVATURE_ERROR = 1.0
+"""The share of rows lacking, times the root of curvature times rows. Strong selection made the bias, in standard
+errors, up to two thirds of this."""
 
 
 def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], domain: Mask) -> dict[Term, str]:
@@ -29,6 +34,19 @@ def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], dom
             if not is_held and (rows := int(np.sum(gaps & ~np.isnan(values)))):
                 lost.setdefault(Term((tree,)), f"{label} in {counted(rows, 'row')} without {column.label}")
     return lost
+
+
+def require_nearly_linear(column: JointColumn, study: Study, domain: Mask) -> None:
+    """For a derived column that is modelled beside its sources, and so is filled in by a linear function of them."""
+    assert column.term
+    sources = [study.columns[name] for name in study.codebook.sources(column.term.variables, gates=False)]
+    rows, lacking = domain & column.observed & ~np.isnan(sources).any(axis=0), np.mean(~column.observed[domain])
+    left = curvature(column.values[rows], [source[rows] for source in sources]) if rows.sum() > len(sources) else 0
+    if lacking * np.sqrt(left * domain.sum()) > MOST_CURVATURE_ERROR:
+        raise AnalysisFailure(
+            f"{column.label} is missing in {lacking:.0%} of the rows, and a linear function of its sources leaves "
+            f"{left:.1%} of its variance, so fiml's normal model cannot hold it without bias. Use method: mi."
+        )
 
 
 def without_telling_answers(study: Study, names: Iterable[str], domain: Mask) -> tuple[Study, list[str]]:

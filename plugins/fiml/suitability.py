@@ -1,15 +1,15 @@
 """What a multivariate normal model cannot hold, judged from which values are missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from prespec.engine.api import Call, Name, Term, TermList, ancestry, as_spline
-from prespec.engine.api.numeric import Codebook, Columns, Model, Rows, fit_glm, observed
+from prespec.engine.api.numeric import Codebook, Columns, Floats, Model, Rows, fit_glm, observed
 
 MOST_PAIRS_NAMED = 5
 MOST_UNANSWERED = 0.05
-"""Of those who may have been asked a covariate that others skipped. The bias grows in proportion to this share."""
+"""The share of rows that may rest on a part of the normal model that is known to be false. The bias grows with it."""
 
 
 def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[tuple[str, str]]:
@@ -26,6 +26,7 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
                 "Use method: mi, which imputes compatibly with such terms.",
             )
     yield from _unanswered_covariates(model, columns)
+    yield from _gated_outcome(model, columns)
     parts = {str(outcome): observed(columns, outcome.variables)}
     parts |= {str(term): observed(columns, term.variables) for term in incomplete}
     names, seen = list(parts), np.array(list(parts.values()), dtype=np.float32)
@@ -40,21 +41,45 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
         )
 
 
+def _gates_ever_shut(model: Model, names: Iterable[str], columns: Columns) -> Iterator[tuple[str, Floats, str]]:
+    """Each question behind the names that some rows skip, its gate, and the remedy for a fault in it."""
+    codebook = model.codebook
+    for name in ancestry(codebook.variables, names, gates=False):
+        condition = codebook.variables[name].applies_if
+        if condition and 0 in (gate := codebook.compile(condition)(columns)):
+            as_domain = "" if np.isnan(gate).any() else f", or give the model the domain {condition}"
+            yield name, gate, f"Use method: mi{as_domain}."
+
+
 def _unanswered_covariates(model: Model, columns: Columns) -> Iterator[tuple[str, str]]:
     """Such a covariate varies only behind its open gate, so one variance for all rows is too small where it is lost."""
-    codebook = model.codebook
-    for name in ancestry(codebook.variables, model.recipe.terms.variables, gates=False):
-        condition = codebook.variables[name].applies_if
-        if not condition or 0 not in (gate := codebook.compile(condition)(columns)):
-            continue
-        if (unanswered := np.isnan(columns[name][gate != 0])).sum() > MOST_UNANSWERED * len(unanswered):
+    for name, gate, remedy in _gates_ever_shut(model, model.recipe.terms.variables, columns):
+        if (unanswered := np.mean(np.isnan(columns[name][gate != 0]) if gate.any() else 0)) > MOST_UNANSWERED:
             yield (
-                f"The covariate '{name}' is missing for {unanswered.mean():.0%} of those it may apply to, and fixed "
+                f"The covariate '{name}' is missing for {unanswered:.0%} of those it may apply to, and fixed "
                 "for the others, which fiml's normal model cannot hold without bias.",
-                "Use method: mi."
-                if np.isnan(gate).any()
-                else f"Use method: mi, or give the model the domain {condition}.",
+                remedy,
             )
+
+
+def _gated_outcome(model: Model, columns: Columns) -> Iterator[tuple[str, str]]:
+    """Its mean holds the gate's product with each term, which the screen can add only if both are complete."""
+    lacks_a_term = ~observed(columns, model.recipe.terms.variables)
+    for name, gate, remedy in _gates_ever_shut(model, model.spec.formula.outcome.variables, columns):
+        share = np.mean(lacks_a_term | ((gate == 1) & np.isnan(columns[name])))
+        if model.recipe.terms and (lacks_a_term | np.isnan(gate)).any() and share > MOST_UNANSWERED:
+            yield (
+                f"The outcome's question '{name}' is fixed for those who skip it, and {share:.0%} of the rows lack a "
+                "covariate or their answer. fiml's normal model cannot hold that without bias, unless the gate and "
+                "the covariates are complete.",
+                remedy,
+            )
+
+
+def curvature(values: Floats, sources: Sequence[Floats]) -> float:
+    """The share of the values' variance that a linear function of the sources leaves."""
+    line = fit_glm(np.column_stack([np.ones(len(values)), *sources]), values, "identity")
+    return float(np.var(values - line.mean) / (np.var(values) or np.inf))
 
 
 def _non_linear(term: Term, terms: TermList, codebook: Codebook, columns: Columns) -> str | None:
@@ -79,5 +104,4 @@ def _non_linear(term: Term, terms: TermList, codebook: Codebook, columns: Column
     values = codebook.compile(factor)(rows)
     if not len(values) or not np.isfinite(values).all():
         return None
-    line = fit_glm(np.column_stack([np.ones(len(values)), *(rows[source] for source in sources)]), values, "identity")
-    return "a curve or an interaction" if np.var(values - line.mean) > 1e-12 * np.var(values) else None
+    return "a curve or an interaction" if curvature(values, [rows[source] for source in sources]) > 1e-12 else None
