@@ -65,14 +65,40 @@ def test_tied_recipients_draw_from_the_whole_tied_group():
         assert table.y[500:].std() == pytest.approx(144, rel=0.12)
 
 
-def test_matching_follows_the_line_beyond_the_last_donors_with_observed_values():
+def test_named_matching_follows_the_line_beyond_the_last_donors_with_observed_values():
     data = line(1500, noise=2)
     beyond = (data.x > 0.8).to_numpy()
-    _, tables = completed(XY, "y ~ x", mi(imputations=60), data.assign(y=hidden(data.y, beyond)))
+    analysis = mi(imputations=60, imputers={"y": "pmm"})
+    entry, tables = completed(XY, "y ~ x", analysis, data.assign(y=hidden(data.y, beyond)))
+    assert any("were pulled back" in warning for warning in entry["warnings"])
     fitted = np.polyval(np.polyfit(data.x[~beyond], data.y[~beyond], 1), data.x[beyond])
     imputed = tables.y.to_numpy().reshape(60, -1)[:, beyond]
     assert np.isin(imputed, data.y[~beyond]).all()
     assert np.polyfit(fitted, imputed.mean(axis=0), 1)[0] == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "stored"), [("y", lambda y: y), ("y", np.round), ("log(y)", lambda y: np.exp(y / 3))]
+)
+def test_the_default_continues_a_tail_that_many_missing_values_lie_beyond(outcome, stored):
+    truth = line(6000).assign(y=lambda d: stored(d.y + 2 * d.x))
+    data = truth.assign(y=hidden(truth.y, truth.x > 0.5))
+    entry, tables = completed(XY, f"{outcome} ~ x", mi(imputations=40), data)
+    found, expected = (terms_of(one)["x"] for one in (entry, entry_of(plan_of(XY, f"{outcome} ~ x", "cc"), truth)))
+    assert found["estimate"] == pytest.approx(expected["estimate"], rel=0.03)
+    assert tables.y.max() > data.y.max() and tables.y.min() == data.y.min()
+    assert (tables.y % 1 == 0).all() == (stored is np.round)
+    assert "beyond the observed" in entry["details"]["variables"]["y"]["remarks"][-1]
+
+
+@pytest.mark.parametrize(
+    ("stored", "limits", "most"),
+    [(lambda y: y.clip(upper=1), {}, 1), (lambda y: np.tanh(y / 1.5), {}, 1), (lambda y: y, {"range": [-99, 5]}, 5)],
+)
+def test_a_continued_tail_keeps_to_a_ceiling_a_crowded_end_and_a_range(stored, limits, most):
+    data = line(4000).assign(y=lambda d: hidden(stored(d.y + 2 * d.x), d.x > 0.5))
+    _, tables = completed(XY | {"y": {"type": "continuous"} | limits}, "y ~ x", mi(), data)
+    assert most - 0.1 < tables.y.max() <= most
 
 
 def test_a_logged_outcome_is_matched_on_its_log():

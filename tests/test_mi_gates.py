@@ -123,3 +123,16 @@ def test_rows_outside_an_imputed_domain_do_not_lend_it_their_slope(domain, lost)
     expected = smf.ols("y ~ x", truth[truth.z > 0]).fit().params
     assert column_of(entry, "estimate") == pytest.approx(expected.to_list(), abs=0.06)
     assert "y" not in lost or "outside the domain × x" in predictors_of(entry, "y")
+
+
+@pytest.mark.parametrize("imputers", [{}, {"y": "normal"}])
+@pytest.mark.parametrize(("inside", "outside"), [(1, 4), (4, 1)])
+@pytest.mark.parametrize(("domain", "lost"), [("inside", "inside"), ("z > 0", "z")])
+def test_each_side_of_an_imputed_domain_keeps_its_own_spread(domain, lost, inside, outside, imputers):
+    truth = line(3000).assign(inside=lambda d: 1.0 * (d.z > 0))
+    truth["y"] = truth.x + (truth.y - truth.x) * np.where(truth.inside, inside, outside)
+    data = truth.assign(y=hidden(truth.y, some(3000, 0.4)), **{lost: hidden(truth[lost], some(3000, 0.3, 1))})
+    analysis = mi(iterations=6, imputers=imputers)
+    _, tables = completed(XYZ | {"inside": "binary"}, "y ~ x", analysis, data, model={"domain": domain})
+    spreads = (tables.y - tables.x).groupby(tables[lost].to_numpy(float) > 0).std()
+    assert spreads.to_list() == pytest.approx([outside, inside], rel=0.1)

@@ -13,7 +13,7 @@ from prespec.engine.data.columns import Columns, Overlay, Rows
 from prespec.engine.data.evaluate import Evaluator
 from prespec.engine.imputation.gates import GAPS, GateFitter
 from prespec.engine.imputation.logic import BLANK, Logic, answer_key, logic_columns
-from prespec.engine.imputation.outcome_scale import OutcomeScaleFitter, is_one_to_one
+from prespec.engine.imputation.outcome_scale import OutcomeScale, OutcomeScaleFitter
 from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.imputation.scope import gate_of
 from prespec.engine.stats.arrays import Codes, Floats, Mask
@@ -74,7 +74,7 @@ class Poser:
         blocks = [predictor.block for predictor in self.predictors.all]
         cut = [_cut(target, rows) for target in targets]
         numbered = None if clusters is None else _by_first_row(clusters[rows])
-        return Group(where, rows, Problem(Rows(self.columns, rows), blocks, cut, numbered))
+        return Group(where, rows, Problem(Rows(self.columns, rows), blocks, cut, numbered, self.predictors.side))
 
     def _target(self, name: str) -> Target:
         scope, codebook = self.scope, self.task.study.codebook
@@ -93,22 +93,33 @@ class Poser:
             logic,
             self._outcome_model(name) if name in scope.compatible else None,
             name == scope.log_linear,
+            not variable.level_names and name not in self.task.options.imputers,
         )
 
     def _imputer(self, name: str, logic: Logic | None) -> Imputer:
         imputer, missing = self.scope.imputers[name], self.scope.missing(name)
         if logic and any((remains[missing] > BLANK).any() for remains in logic.remains(self.columns)):
             return replace(imputer, start=partial(GateFitter, imputer.start, logic))
-        if imputer.name == "pmm" and name not in self.task.options.imputers and self._is_transformed_outcome(name):
-            return replace(imputer, start=partial(OutcomeScaleFitter, imputer.start, self.response))
+        if imputer.name == "pmm" and name not in self.task.options.imputers and (scale := self._outcome_scale(name)):
+            return replace(imputer, start=partial(OutcomeScaleFitter, imputer.start, self.response, scale))
         return imputer
 
-    def _is_transformed_outcome(self, name: str) -> bool:
+    def _outcome_scale(self, name: str) -> OutcomeScale | None:
+        """If the outcome of a linear model is a one-to-one function of this variable alone."""
         study, model, outcome = self.task.study, self.task.model, self.task.request.spec.formula.outcome
-        if study.codebook.sources(outcome.variables, gates=False) != (name,) or str(outcome) == name:
-            return False
-        donors = Rows(study.columns, self.scope.donors(name))
-        return model.family.link == "identity" and is_one_to_one(donors[name], model.outcome(donors))
+        codebook, donors = study.codebook, np.flatnonzero(self.scope.donors(name))
+        is_function = codebook.sources(outcome.variables, gates=False) == (name,) and str(outcome) != name
+        if not (is_function and model.family.link == "identity" and len(donors)):
+            return None
+
+        def outcome_of(values: Floats) -> Floats:
+            row = Rows(study.columns, np.full(len(values), donors[0]))
+            return model.outcome(codebook.refresh(row, {name: values}, forced=True))
+
+        y = study.columns[name][donors]
+        scale = OutcomeScale.of(y, _bounds(codebook.variables[name]), outcome_of)
+        # A gate of the outcome can make it differ between rows that hold the same value.
+        return scale if np.array_equal(outcome_of(y), model.outcome(Rows(study.columns, donors))) else None
 
     def _outcome_model(self, name: str) -> OutcomeModel:
         """Where the covariate is part of the outcome, as a baseline is of a change, the other source responds."""

@@ -54,6 +54,8 @@ class Predictors:
                 self._add_term(task.model.recipe, term, "model")
             else:
                 self._add_term(recipe, term, "offset" if term in offset.terms and not term.is_plain else "other")
+        self.side: int | None = None
+        """The block that marks the rows outside the domain, if any take part."""
         if spec.domain and self._beyond_domain:
             self._add_domain_products(task, spec.domain)
         if task.options.design_predictors:
@@ -97,6 +99,7 @@ class Predictors:
             for term, one in zip(self.terms, self.all, strict=True)
         }
         side, terms = outside(task.model.domain, variables), [factors[term] for term in task.request.spec.formula.terms]
+        self.side = self.add(side.label, side.names, side.compute, "response", variables)
         codebook = self.scope.study.codebook
         levelled = TermList.main_effects(name for name in variables if codebook.variables[name].level_names)
         for one in (side * factors[term] for term in self.terms - levelled - [Term((domain.tree,))]):

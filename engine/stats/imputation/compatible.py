@@ -21,6 +21,7 @@ from prespec.engine.stats.imputation.levels import Enumerable, draw_positions, s
 from prespec.engine.stats.imputation.posterior import Draw
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target
 from prespec.engine.stats.imputation.regression import linear_posterior, logistic_posterior
+from prespec.engine.stats.imputation.sides import draw_sigmas
 from prespec.engine.stats.imputation.table import Table
 from prespec.engine.stats.imputation.visits import Visit
 from prespec.engine.stats.links import Link, cumulant_of, mean_of
@@ -44,6 +45,7 @@ class CompatibleVisit(Visit):
         self._position = {line: index for index, line in enumerate(self.outcome.lines.tolist())}
         self._moving_blocks = [block for block in self.followers if block in outcome.predictors]
         self._is_still = ~np.isin(self.outcome.lines, table.lines_of(self._moving_blocks)[1:])
+        self._side = table.blocks[problem.side or 0] if self.link == "identity" and self.outcome.side else None
         self._unshifted: Floats | None = None
 
     @property
@@ -59,9 +61,10 @@ class CompatibleVisit(Visit):
         conditional, model = self.fitter.conditional(rng, None), self._draw_outcome_model(rng)
         candidates, log_weights = self._candidates(conditional, rng)
         base = self.outcome.linear_predictor(model.parameters * self._is_still, model.effects)
+        sigmas = draw_sigmas(self.outcome, self.posterior, rng) if self._side else np.array([model.sigma])
         for start in range(0, len(self.rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[part], model)
+            log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[part], model, sigmas)
         shares = softmax(log_weights)
         answers = candidates[draw_positions(shares, rng), np.arange(len(self.rows))]
         if shift is not None:
@@ -97,7 +100,8 @@ class CompatibleVisit(Visit):
         candidates = np.vstack([self.answers, fresh.reshape(CANDIDATES, -1)])
         return candidates, np.zeros(candidates.shape)
 
-    def _log_likelihoods(self, candidates: Floats, part: slice, base: Floats, model: Draw) -> Floats:
+    def _log_likelihoods(self, candidates: Floats, part: slice, base: Floats, model: Draw, sigmas: Floats) -> Floats:
+        """`sigmas` has the outcome's residual SD, or one for each side of the domain."""
         rows: Codes = np.tile(self.rows[part], len(candidates))
         values, possible = self.settled(rows, candidates.ravel())
         view, eta = Overlay(Rows(self.table, rows), values), np.tile(base, len(candidates))
@@ -111,7 +115,9 @@ class CompatibleVisit(Visit):
         y = self.table.matrix[self.outcome.response][self.rows[part]]
         with np.errstate(invalid="ignore"):
             fit = _log_density(y, eta, self.link)
-        fit = np.where(self.informed[part], fit / max(model.sigma**2, 1e-100), 0.0)
+        sides = self._side.compute(view).reshape(eta.shape).astype(np.intp) if self._side else 0
+        sigma = np.maximum(sigmas, 1e-50)[sides]
+        fit = np.where(self.informed[part], fit / sigma**2 - np.log(sigma), 0.0)
         return np.where(np.isfinite(eta) & np.broadcast_to(possible, rows.shape).reshape(eta.shape), fit, -np.inf)
 
 

@@ -46,6 +46,10 @@ class Frame:
     whole_numbers: bool = False
     log_linear: bool = False
     """Whether the analysis takes its mean to be exponential in the predictors."""
+    open_ended: bool = False
+    """Whether matching may impute beyond the observed values."""
+    side: int | None = None
+    """The line that is 1 outside an imputed domain, if the regression holds rows of both sides."""
     proposes: bool = False
     """Whether its draws are only candidates, among which the analysis model chooses."""
     clusters: Codes | None = None

@@ -101,6 +101,15 @@ class Posterior:
         return self.anchor + step
 
     @property
+    def centre(self) -> tuple[Floats, Floats | None]:
+        """The mode, with the cluster effects that go with it."""
+        if self.effects is None:
+            return self.mode, None
+        quadratic, solution, _ = self._latest or self._fit()
+        assert quadratic.clusters
+        return self.mode, quadratic.clusters.effects(solution.step, self.cluster_variance)
+
+    @property
     def factor(self) -> Floats:
         """The lower Cholesky factor of the latest fit's precision."""
         return (self._latest or self._fit()).solution.factor

@@ -49,6 +49,7 @@ class Target:
     settle: Settle | None = None
     outcome: OutcomeModel | None = None
     log_linear: bool = False
+    open_ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Problem:
     targets: Sequence[Target]
     clusters: Codes | None = None
     """Each row's cluster, numbered from 0, if imputations must allow for them."""
+    side: int | None = None
+    """The raw block that is 1 outside the domain, if that is imputed."""
 
     @property
     def needs_sweeps(self) -> bool:

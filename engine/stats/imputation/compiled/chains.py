@@ -39,7 +39,8 @@ class CompiledVisit:
         fitter, target, table = visit.fitter, visit.target, visit.table
         if not isinstance(fitter, NormalFitter | LogisticFitter | MultinomialFitter) or target.settle:
             return None
-        constrained = visit.frame.proposes or np.isfinite(target.bounds).any()
+        sided = isinstance(fitter, NormalFitter) and visit.frame.side is not None
+        constrained = sided or visit.frame.proposes or np.isfinite(target.bounds).any()
         if constrained or not isinstance(fitter.posterior, CompiledPosterior):
             return None
         levels = fitter.posterior.fit.sums.levels
