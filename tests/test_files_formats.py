@@ -7,11 +7,13 @@ from pathlib import Path
 import pandas as pd
 import pyreadstat
 import pytest
+import rdata
 from file_support import labels, read, read_text, refused, values, write_workbook
 from support import entry_of, plan_of, terms_of
 
 import prespec
 from prespec.engine.data.files import statistical
+from prespec.engine.data.files.r_strings import parse_r_file
 
 SAVED = Path(__file__).parent / "fixtures" / "formats"
 
@@ -212,3 +214,13 @@ def test_follow_up_time_from_dates_in_two_files(tmp_path):
     data = {"path": str(tmp_path / "entry.csv"), "id": "id", "join": [str(tmp_path / "exit.csv")]}
     [mean] = prespec.run(plan_of(variables, "days ~ 1", data=data), workers=1).analyses["a"]["estimates"]
     assert mean["estimate"] == pytest.approx((3 + 31) / 2)
+
+
+def test_r_text_is_read_as_rdata_reads_it_and_refused_if_cut_short(tmp_path):
+    cells = ["nine long", None, "", "é", "a\tb", "nine long", "x" * 300, None]
+    frame = pd.DataFrame({"t": pd.array(cells, "string"), "u": pd.array(cells[::-1], "string")})
+    rdata.write_rds(path := tmp_path / "a.rds", frame, compression=None)
+    assert parse_r_file(path) == rdata.parser.parse_file(path)
+    whole = path.read_bytes()
+    for cut in (-6, 100):
+        assert "damaged" in refused(read_text, tmp_path, whole[: whole.index(b"xxx") + cut], name="a.rds")

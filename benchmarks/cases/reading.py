@@ -3,9 +3,8 @@
 Thirteen columns of survey data: an id, a design, codes, words and measurements, some missing. prespec reads them,
 checks every cell against the codebook, codes the levels and ranks the identifiers. A peer marked "checked" is made to
 do the same; the others only parse. The wide file has 1,000 more columns, which every side is told to pass over.
-prespec's time for SPSS, Stata and SAS includes starting the process in which pyreadstat reads them, and nearly all of
-its time for an R file goes on the one column of words. The command-line rows are of a whole design-based logistic fit
-from each kind of file, which for prespec includes the report.
+prespec's time for SPSS, Stata and SAS includes starting the process in which pyreadstat reads them. The command-line
+rows are of a whole design-based logistic fit from each kind of file, which for prespec includes the report.
 """
 
 import tempfile

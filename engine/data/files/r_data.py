@@ -1,6 +1,7 @@
 """Read a data frame from R's rds and RData files. Only its wanted columns are converted, and nothing in it is run."""
 
 import lzma
+import struct
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,14 @@ from zoneinfo import available_timezones
 import numpy as np
 import pandas as pd
 from rdata.conversion import SimpleConverter
-from rdata.parser import RObject, RObjectType, parse_file
+from rdata.parser import RObject, RObjectType
 
 from prespec.engine.data.files.column import Column
 from prespec.engine.data.files.conversion import factor_column, mixed_column
 from prespec.engine.data.files.frames import series_column
 from prespec.engine.data.files.header import Request, choose_table
 from prespec.engine.data.files.labels import labelled
+from prespec.engine.data.files.r_strings import parse_r_file
 from prespec.engine.data.files.table import Table
 from prespec.engine.data.files.typed import typed_table
 from prespec.engine.stats.arrays import Floats
@@ -27,14 +29,14 @@ from prespec.spec_schema.problems import Problem, Refusal
 
 _NUMBERS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL)
 _SECONDS_A_DAY = 86_400
-_DAMAGED = (ValueError, RuntimeError, EOFError, LookupError, AssertionError, zlib.error, lzma.LZMAError)
+_DAMAGED = (ValueError, RuntimeError, EOFError, LookupError, AssertionError, struct.error, zlib.error, lzma.LZMAError)
 
 
 def read_r_data(path: Path, settings: FileSettings, request: Request) -> Table:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            parsed = parse_file(path)
+            parsed = parse_r_file(path)
         except _DAMAGED as error:
             message = f"{request.file} is damaged, or holds a kind of R object that cannot be read ({error})."
             raise Refusal(Problem(message, "Save the data frame alone, with saveRDS().", ("path",))) from None
@@ -103,7 +105,9 @@ class _Reader:
 
     def _values(self, vector: RObject, classes: list[str]) -> Column:
         if vector.info.type == RObjectType.STR:
-            return mixed_column(self._cells(vector))
+            places = np.fromiter(map(id, vector.value), np.intp, len(vector.value))
+            _, first, codes = np.unique(places, return_index=True, return_inverse=True)
+            return mixed_column([self._string(vector.value[row]) for row in first.tolist()]).take(codes)
         numbers = _numbers(vector)
         if "factor" in classes:
             codes = np.nan_to_num(numbers).astype(np.int64) - 1
