@@ -218,7 +218,7 @@ def test_follow_up_time_from_dates_in_two_files(tmp_path):
 
 def test_r_text_is_read_as_rdata_reads_it_and_refused_if_cut_short(tmp_path):
     cells = ["nine long", None, "", "é", "a\tb", "nine long", "x" * 300, None]
-    frame = pd.DataFrame({"t": pd.array(cells, "string"), "u": pd.array(cells[::-1], "string")})
+    frame = pd.DataFrame({"t": cells, "u": cells[::-1]}, dtype=object)
     rdata.write_rds(path := tmp_path / "a.rds", frame, compression=None)
     assert parse_r_file(path) == rdata.parser.parse_file(path)
     whole = path.read_bytes()
