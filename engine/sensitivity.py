@@ -16,8 +16,8 @@ from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.inference import estimates_of
 from prespec.engine.stats.priors import in_prose
 from prespec.engine.stats.tipping import tipping_in_words, tipping_points
+from prespec.spec_schema.limits import PANELS
 
-MOST_PANELS = 6
 KAWABATA = (
     "Kawabata E, Major-Smith D, Clayton GL, et al. Accounting for bias due to outcome data missing not at random: "
     "comparison and illustration of two approaches to probabilistic bias analysis: a simulation study. medRxiv 2024."
@@ -58,8 +58,8 @@ def _limits(findings: Sequence[Findings], term: str) -> Floats:
 
 
 def _shown(terms: Mapping[str, Floats]) -> tuple[list[tuple[str, Floats]], str]:
-    note = f" Only the first {MOST_PANELS} terms are drawn." if len(terms) > MOST_PANELS else ""
-    return list(terms.items())[:MOST_PANELS], note
+    note = f" Only the first {PANELS} terms are drawn." if len(terms) > PANELS else ""
+    return list(terms.items())[:PANELS], note
 
 
 def _along_one(axes: Mapping[str, Sequence[float]], terms: Mapping[str, Floats], level: str) -> GridReport:

@@ -1,6 +1,7 @@
 """The `variables` section: one entry of the codebook."""
 
 import re
+from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -88,13 +89,17 @@ class Variable(Section):
         return re.sub(r"^([a-z]{3,})(?<![siu])(?<![hi]e)s$", r"\1", self.unit or "unit")
 
     @cached_property
-    def level_names(self) -> tuple[str, ...]:
-        """The name of each value 0, 1, ... A binary's event comes second; a shared name gains its code."""
-        names = list(self.levels.values())
-        names = [f"{name} ({code})" if names.count(name) > 1 else name for code, name in self.levels.items()]
+    def ordered_levels(self) -> dict[str, str]:
+        """The stored code and name of each value 0, 1, ... A binary's event is second; a shared name gains its code."""
+        uses = Counter(self.levels.values())
+        named = [(code, f"{name} ({code})" if uses[name] > 1 else name) for code, name in self.levels.items()]
         if self.type == "binary":
-            return tuple(sorted(names, key=lambda name: name == self.event)) or ("0", "1")
-        return tuple(names)
+            named = sorted(named, key=lambda level: level[1] == self.event) or [("0", "0"), ("1", "1")]
+        return dict(named)
+
+    @cached_property
+    def level_names(self) -> tuple[str, ...]:
+        return tuple(self.ordered_levels.values())
 
     @property
     def reference_index(self) -> int:

@@ -72,3 +72,9 @@ class Overlay(Mapping[str, Floats]):
 
     def __len__(self) -> int:
         return len(self._columns)
+
+
+def domain_or_everyone(domain: Floats) -> Mask:
+    """The rows that a missing-data method works on: the domain, unless it is unknown for some."""
+    rows: Mask = (domain == 1) | np.isnan(domain).any()
+    return rows

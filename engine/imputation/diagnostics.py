@@ -8,8 +8,8 @@ from prespec.engine.imputation.runs import Run
 from prespec.engine.imputation.setup import Imputation
 from prespec.engine.imputation.summaries import Summariser
 from prespec.engine.report.blocks import Column, Figure, Panel, Series, Table
+from prespec.spec_schema import limits
 
-MOST_PANELS = 6
 CHAINS_DRAWN = 5
 
 
@@ -29,8 +29,8 @@ def precision_table(imputation: Imputation, run: Run) -> Table:
 def figures(imputation: Imputation, run: Run) -> Iterator[Figure]:
     """Traces, and observed against imputed values, for the most incomplete variables."""
     scope, targets = imputation.scope, imputation.job.targets
-    names = sorted(targets, key=lambda name: -np.count_nonzero(scope.missing(name)))[:MOST_PANELS]
-    cut = f" The {MOST_PANELS} most incomplete variables are shown." if len(targets) > MOST_PANELS else ""
+    names = sorted(targets, key=lambda name: -np.count_nonzero(scope.missing(name)))[: limits.PANELS]
+    cut = f" The {limits.PANELS} most incomplete variables are shown." if len(targets) > limits.PANELS else ""
     if run.traces.sweeps:
         yield Figure(
             f"Traces of the mean of the imputed values in the first chains. They should overlap and show no "

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prespec.engine.contract.task import Task
+from prespec.engine.data.columns import domain_or_everyone
 from prespec.engine.imputation.options import ImputationOptions
 from prespec.engine.stats.arrays import Mask
 from prespec.engine.weighting.pool import Pool, gap_problems
@@ -16,7 +17,7 @@ def imputation_pool(task: Task[Any]) -> Pool:
     """Who is eligible (the domain, if it is known for everyone), and who of them took part."""
     attrition, columns = task.options.attrition, task.study.columns
     domain = task.model.domain(columns)
-    eligible = np.ones(len(domain), dtype=bool) if np.isnan(domain).any() else domain == 1
+    eligible = domain_or_everyone(domain)
     took_part = task.study.codebook.compile(attrition.responded)(columns) == 1 if attrition else eligible
     if not (eligible & took_part & (domain != 0)).any():
         raise AnalysisFailure("No row of the domain took part." if attrition else "No row is in the domain.")
@@ -26,7 +27,7 @@ def imputation_pool(task: Task[Any]) -> Pool:
 def imputed_rows(task: Task[Any]) -> Mask:
     """Those who took part; only those in the domain, if it is known for all of them."""
     rows, domain = imputation_pool(task).responded, task.model.domain(task.study.columns)
-    return rows if np.isnan(domain[rows]).any() else rows & (domain == 1)
+    return rows & domain_or_everyone(np.where(rows, domain, 0))
 
 
 def imputation_data_problems(task: Task[Any]) -> Iterator[Problem]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from prespec.engine.checking.plans import CheckedPlan
 from prespec.engine.contract.task import Workbench
+from prespec.engine.data.columns import domain_or_everyone
 from prespec.engine.graph.verdicts import Verdict, verdict_of
 
 
@@ -14,7 +15,6 @@ def verdict_on_data(checked: CheckedPlan, bench: Workbench, name: str, uses: lis
         return None
     validity, rows = checked.method(name).validity(request), np.ones(study.rows, dtype=bool)
     if validity and validity.within_domain and request.spec.domain:
-        domain = study.codebook.compile(request.spec.domain)(study.columns)
-        rows = rows if np.isnan(domain).any() else domain == 1
+        rows = domain_or_everyone(study.codebook.compile(request.spec.domain)(study.columns))
     present = [variable for variable in checked.plan.variables if not study.awaits(variable)]
     return verdict_of(checked, name, {n for n in present if (np.isnan(study.columns[n]) & rows).any()}, uses)

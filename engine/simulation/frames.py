@@ -18,11 +18,8 @@ def as_frame(columns: Columns, variables: Mapping[str, Variable]) -> pd.DataFram
 
 def _stored(values: Floats, variable: Variable) -> Any:
     if variable.levels:
-        codes = list(variable.levels)
-        if variable.type == "binary":
-            codes.sort(key=lambda code: variable.levels[code] == variable.event)
-        indices = np.nan_to_num(values, nan=-1).astype(np.int16)
-        return pd.Categorical.from_codes(indices, pd.Index(codes), ordered=variable.type == "ordinal")
+        codes, indices = pd.Index(list(variable.ordered_levels)), np.nan_to_num(values, nan=-1).astype(np.int16)
+        return pd.Categorical.from_codes(indices, codes, ordered=variable.type == "ordinal")
     if variable.type == "date":
         return pd.to_datetime(values, unit="D").strftime(variable.date_format or "%Y-%m-%d")
     whole = variable.type != "continuous" and not np.isnan(values).any()

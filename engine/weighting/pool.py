@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prespec.engine.contract.task import Task
-from prespec.engine.data.columns import observed
+from prespec.engine.data.columns import domain_or_everyone, observed
 from prespec.engine.data.study import Study
 from prespec.engine.selection.terms import Selection, select_terms
 from prespec.engine.stats.arrays import Mask
@@ -31,12 +31,12 @@ class Pool:
         """The domain; or the whole sample, if the domain is unknown for some or the weights will be calibrated."""
         columns = task.study.columns
         domain = task.model.domain(columns)
-        whole = bool(task.options.calibrate) or np.isnan(domain).any()
-        eligible = np.ones(len(domain), dtype=bool) if whole else domain == 1
+        eligible = domain_or_everyone(domain) | bool(task.options.calibrate)
         responded = eligible & task.model.answered(columns)
         if not responded[domain == 1].any():
             raise AnalysisFailure("No row of the domain is complete.")
-        if whole and (domain == 0).any() and responded[domain == 0].mean() < _UNASKED * responded[domain == 1].mean():
+        outside = eligible & (domain == 0)
+        if outside.any() and responded[outside].mean() < _UNASKED * responded[domain == 1].mean():
             raise AnalysisFailure(
                 "The whole sample has to be weighted, but few rows outside the domain are complete. If the "
                 "model's questions were not asked there, declare that with 'applies_if'."

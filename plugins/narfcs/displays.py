@@ -12,6 +12,7 @@ from prespec.engine.api import (
     Panel,
     Series,
     Table,
+    limits,
 )
 from prespec.engine.api.numeric import Floats
 from prespec.engine.api.sampler import (
@@ -26,7 +27,6 @@ UNLIKE_MI = (
     "a variable with a delta may have another imputer."
 )
 _BANDS = 10
-_MOST_PANELS = 6
 
 
 def _shown_as(findings: Findings) -> str:
@@ -61,12 +61,12 @@ def against_delta(imputation: Imputation, deltas: Sequence[Delta], findings: Fin
                 axis = f"Delta for {delta_name(task.request, delta.variable, delta.prior)}"
                 title, null = findings.labels[term], int(is_ratio)
                 panels.append(Panel(axis, _shown_as(findings), [series], title, y_marks=[null], log_y=is_ratio))
-    cut = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
+    cut = f" Only the first {limits.PANELS} panels are drawn." * (len(panels) > limits.PANELS)
     return Figure(
         f"The estimate against delta: the median and {100 * task.confidence:g}% limits of the steps in each tenth of "
         f"the prior. The data do not update delta.{cut}",
         "The estimate, with a band for its interval, against the value of delta that was drawn.",
-        panels[:_MOST_PANELS],
+        panels[: limits.PANELS],
     )
 
 

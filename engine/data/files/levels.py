@@ -24,7 +24,7 @@ _CELLS_LOOKED_UP = 10 * limits.LEVELS
 def read_levels(column: Column, variable: Variable, declared: Declared) -> tuple[Floats, Absences]:
     if not (variable.levels or declared) and (plain := _zeros_and_ones(column)):
         return plain
-    levels = _level_values(variable)
+    levels = {code: float(value) for value, code in enumerate(variable.ordered_levels)}
     codes, distinct = column.distinct()
     cells = list(distinct[:_CELLS_LOOKED_UP])
     meanings = look_up(cells, column, levels, declared)
@@ -69,16 +69,6 @@ def _zeros_and_ones(column: Column) -> tuple[Floats, Absences] | None:
             return None
         absences.marks = gaps.view(np.int8) * absences.mark(EMPTY)
     return column.numbers(), absences
-
-
-def _level_values(variable: Variable) -> dict[str, float]:
-    if not variable.levels:
-        return {"0": 0.0, "1": 1.0}
-    values = [float(index) for index in range(len(variable.levels))]
-    if variable.type == "binary":
-        first_code, first_name = next(iter(variable.levels.items()))
-        values = values[::-1] if variable.event in (first_name, f"{first_name} ({first_code})") else values
-    return dict(zip(variable.levels, values, strict=True))
 
 
 def _padded_twins(cells: Sequence[str], declared: set[str]) -> list[int]:
