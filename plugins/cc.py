@@ -25,6 +25,8 @@ class CompleteCases(Method[CompleteCaseOptions]):
         return f"We will fit {model_in_words(request)} to the complete records."
 
     def run(self, task: "Task[CompleteCaseOptions]") -> Result:
+        from prespec.engine.api.numeric import lopsided_records
+
         model, columns = task.model, task.study.columns
         inference, used = task.complete_records(), task.bench.complete_rows(model)
         methods = (
@@ -35,7 +37,8 @@ class CompleteCases(Method[CompleteCaseOptions]):
             methods += " Standardised results describe the complete records only."
         findings = model.summarise(inference, task.confidence)
         weights = task.study.design.weights * used
-        return Result(int(used.sum()), findings, model.exclusions(columns, used), methods, weights=weights)
+        exclusions, warnings = model.exclusions(columns, used), lopsided_records(model, columns)
+        return Result(int(used.sum()), findings, exclusions, methods, warnings=warnings, weights=weights)
 
 
 @hookimpl

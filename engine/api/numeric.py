@@ -6,6 +6,7 @@ from prespec.engine.data.columns import Columns, Overlay, Rows, observed, reason
 from prespec.engine.data.recipe import Recipe
 from prespec.engine.data.study import Study
 from prespec.engine.model import Fit, Frame, Model
+from prespec.engine.model.lopsided import lopsided_records
 from prespec.engine.selection.terms import Selection, select_terms
 from prespec.engine.stats.acceleration import accelerated_em
 from prespec.engine.stats.aliasing import aliased_columns
@@ -64,6 +65,7 @@ __all__ = [
     "group_sums",
     "inverse_probability",
     "link_of",
+    "lopsided_records",
     "mean_of",
     "merge_sparse",
     "observed",

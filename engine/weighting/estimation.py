@@ -9,6 +9,8 @@ import numpy as np
 
 from prespec.engine.contract.result import Exclusion, Result
 from prespec.engine.contract.task import Task
+from prespec.engine.data.columns import Rows, observed
+from prespec.engine.model.lopsided import lopsided_gates, lopsided_outcomes
 from prespec.engine.prose import model_in_words, variance_in_words
 from prespec.engine.report.blocks import Block
 from prespec.engine.stats.arrays import Floats
@@ -17,7 +19,7 @@ from prespec.engine.stats.weighting import Adjust, Weights, rake
 from prespec.engine.weighting.diagnostics import balance_table, spread, spread_table
 from prespec.engine.weighting.options import calibration_in_words
 from prespec.engine.weighting.pool import Pool, gap_problems
-from prespec.spec_schema.problems import AnalysisFailure, Problem
+from prespec.spec_schema.problems import AnalysisFailure, Problem, listed
 
 _UNEVEN = 0.25
 """An adjustment that leaves less than this share of the effective sample size earns a warning."""
@@ -48,6 +50,7 @@ def calibration_gaps(task: Task[Any], pool: Pool) -> Iterator[Problem]:
 def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
     """Calibrate if asked, fit, and describe. The task's options are `WeightingOptions`."""
     study, model, pool = task.study, task.model, adjustment.pool
+    _require_even_chances(task, adjustment)
     adjust = _calibrated(task, pool, adjustment.adjust)
     population = _calibrated(task, pool, adjustment.unstabilised) if adjustment.unstabilised else None
     findings = model.summarise(_estimate(task, pool, adjust, population), task.confidence)
@@ -80,6 +83,16 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
         details={**adjustment.details, "variables_used": adjustment.predictors, "weights": after},
         weights=final * used,
     )
+
+
+def _require_even_chances(task: Task[Any], adjustment: Adjustment) -> None:
+    """Being complete must not depend on the model's variables, given the predictors; these cases show that it does."""
+    columns = Rows(task.study.columns, adjustment.pool.eligible)
+    for fault, gate in lopsided_gates(task.model, columns, adjustment.predictors):
+        remedy = f"Add {listed(gate)} to the predictors or cells, or use" if observed(columns, gate).all() else "Use"
+        raise AnalysisFailure(f"{fault} The weights would not undo that. {remedy} method: mi.")
+    for fault in lopsided_outcomes(task.model, columns, adjustment.predictors):
+        raise AnalysisFailure(f"{fault} The weights would not undo that. Use method: mi.")
 
 
 def _calibrated(task: Task[Any], pool: Pool, adjust: Adjust) -> Adjust:
