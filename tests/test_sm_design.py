@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sm_support import continuous, normal
+from sm_support import binary, continuous, normal
 from support import column_of, entry_of, plan_of
 
 import prespec
@@ -75,3 +75,16 @@ def test_intervals_cover_under_informative_cluster_sampling():
         errors.append((results.estimates.estimate - [1, 0.5]) / results.estimates.se)
     assert np.mean(np.abs(errors) < 2) >= 0.85
     assert np.sqrt(np.mean(np.square(errors), axis=0)) == pytest.approx([1, 1], abs=0.35)
+
+
+@pytest.mark.parametrize("family", ["linear", "poisson"])
+def test_a_binary_outcome_keeps_its_clusters_in_another_family(family):
+    """Missing completely at random, with a saturated model, the answer is that of the complete records."""
+    variables = {"x": {"type": "binary", "share": 0.5, "per": "psu"}, "y": binary("0.5 * x", effects={"psu": 1})}
+    data = prespec.generate({"groups": {"psu": 60}, "variables": variables, "missing": {"y": 0.4}}, 2_400, 1)
+    found, expected = (
+        entry_of(plan_of({"x": "binary", "y": "binary"}, "y ~ x", analysis, family, design={"cluster": "psu"}), data)
+        for analysis in ({"method": "sm", "delta": {"y": {"fixed": 0}}}, "cc")
+    )
+    assert column_of(found, "se") == pytest.approx(column_of(expected, "se"), rel=0.08)
+    assert column_of(found, "estimate") == pytest.approx(column_of(expected, "estimate"), abs=0.015)

@@ -32,6 +32,9 @@ class SelectionModel(Method[SelectionOptions]):
             "The draws are doubled until R-hat is at most 1.01 and the effective sample size at least 400, and the "
             "integration over missing values is refined until its error is under 0.05 posterior standard deviations.",
         )
+        if request.options.response is None:
+            text = "A default predictor of being observed is left out if over 80% of those without the outcome lack it."
+            yield DataRule("response", 1, text)
         if any(prior.calibrate for priors in request.options.delta.values() for prior in priors):
             yield DataRule("calibrate", 1, "Delta's prior is the narrowest normal one that gives the stated means.")
 

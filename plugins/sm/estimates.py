@@ -1,11 +1,12 @@
 """From draws of the joint model to draws of the analysis model's coefficients and standardised means."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from prespec.engine.api import Regression
-from prespec.engine.api.numeric import Columns, Floats
+from prespec.engine.api.numeric import Columns, Floats, Rows
 from prespec.plugins.sm.completions import Completions
 from prespec.plugins.sm.fitting import Fitter, Sampled
 from prespec.plugins.sm.likelihood import Likelihood
@@ -59,11 +60,18 @@ def _completed_data(fitter: Fitter, sampled: Sampled, coefficients: Floats) -> I
 
 
 def _refitted(fitter: Fitter, sampled: Sampled) -> Floats:
-    """Complete the data, fit the analysis model, and add its sampling error: multiple imputation, once a draw."""
-    model, design, rng = fitter.task.model, fitter.task.study.design, fitter.task.rng(8)
-    draws, start = [], None
-    for columns in _completed_data(fitter, sampled, thinned(sampled.coefficients, MOST_REFITS)):
-        fit = model.frame(columns).fit(design.weights, start)
+    """Fit the analysis model to the outcomes that each draw expects, and add the error of this sample's covariates.
+
+    The sub-model holds the same terms, so its expectations give the coefficients that the outcomes themselves would.
+    Their sampling error is then the posterior's, which allows for clusters as drawn outcomes would not.
+    """
+    joint, model, design, rng = fitter.joint, fitter.task.model, fitter.task.study.design, fitter.task.rng(8)
+    chosen, draws, start = thinned(sampled.coefficients, MOST_REFITS), [], None
+    for coefficients, columns in zip(chosen, _completed_data(fitter, sampled, chosen), strict=True):
+        frame = model.frame(columns)
+        expected = joint.expected_outcomes(Rows(columns, joint.used), coefficients)[frame.rows[joint.used]]
+        regression = replace(frame.regression, y=np.where(np.isnan(expected), frame.regression.y, expected))
+        fit = replace(frame, regression=regression).fit(design.weights, start)
         start = fit.values[: len(model.recipe.names)]
         draws.append(fit.values + fitter.survey.errors(fit.influence, 1, rng)[0])
     return np.array(draws)

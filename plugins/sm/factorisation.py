@@ -33,8 +33,8 @@ def _subtrees(node: Node) -> Iterator[Node]:
 class Factorisation:
     """What the plan alone says. A *base* variable is one that has a sub-model, or would if it were incomplete.
 
-    A derived variable is a base variable unless the analysis also reads its sources by another route, as with x and
-    x ** 2. Then its sources are, and it is worked out again in each completion of a row.
+    A derived variable is a base variable unless the model also reads a source by another route, as with x and x ** 2,
+    or the analysis reads all of them. Then its sources are, and it is worked out again in each completion of a row.
     """
 
     request: Request[SelectionOptions]
@@ -67,11 +67,14 @@ class Factorisation:
         declared = self.request.plan.variables
         used = (self.outcome, *Term(self._factors).variables)
         gates = [declared[name].applies_if for name in ancestry(declared, used)]
-        used += tuple(name for gate in gates if gate for name in gate.variables)
+        gating = tuple(name for gate in gates if gate for name in gate.variables)
+        used, modelled = used + gating, (self.outcome, *Term(self._model_factors).variables, *gating)
         variables = dict(declared)
         for name in filter(lambda name: declared[name].derive, ancestry(declared, used)):
             cut = variables | {name: declared[name].model_copy(update={"derive": None})}
-            if set(sources(declared, [name], gates=False)).isdisjoint(sources(cut, used, gates=False)):
+            own = set(sources(declared, [name], gates=False))
+            rivals = modelled if name in ancestry(declared, modelled) else used
+            if own.isdisjoint(sources(cut, rivals, gates=False)) and not own.issubset(sources(cut, used, gates=False)):
                 variables = cut
         read = ancestry(variables, used)
         unread = {"derive": None, "applies_if": None}
@@ -107,6 +110,13 @@ class Factorisation:
                 yield from self._with_gates((gate for gate in variable.applies_if.variables if missing[gate]), missing)
             yield from self._with_gates(variable.derive.variables, missing) if variable.derive else [name]
 
+    def _complete_sources(self, covariates: Iterable[str], missing: Mapping[str, int]) -> Iterator[str]:
+        """Those of incomplete derived covariates. Whether another source is missing may well depend on them."""
+        declared = self.request.plan.variables
+        for name in sources(declared, filter(missing.__getitem__, covariates), gates=False):
+            if not missing[name] and declared[name].type != "date":
+                yield name
+
     def steps(self, missing: Mapping[str, int]) -> list[Step]:
         """The regressions in order, given how many values each variable lacks."""
         options, terms = self.request.options, self.request.spec.formula.terms
@@ -124,7 +134,8 @@ class Factorisation:
             known += alone([name])
         steps.append(Step("outcome", self.outcome, terms))
         known = TermList.of(Term((factor,)) for factor in self._model_factors) + alone([self.outcome])
-        for name in dict.fromkeys(self._with_gates(Term(self._factors).variables, missing)):
+        helpers = (*Term(self._factors).variables, *self._complete_sources(covariates, missing))
+        for name in dict.fromkeys(self._with_gates(helpers, missing)):
             if name not in covariates and name != self.outcome:
                 steps.append(Step("auxiliary", name, known))
                 known += alone([name])

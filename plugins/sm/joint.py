@@ -8,7 +8,20 @@ from scipy.linalg import block_diag
 from scipy.special import gammaln
 
 from prespec.engine.api import Name, Refusal, Term, TermList
-from prespec.engine.api.numeric import Codebook, Codes, Columns, Floats, Mask, Overlay, Recipe, Rows, Task, observed
+from prespec.engine.api.numeric import (
+    Codebook,
+    Codes,
+    Columns,
+    Floats,
+    Link,
+    Mask,
+    Overlay,
+    Recipe,
+    Rows,
+    Task,
+    mean_of,
+    observed,
+)
 from prespec.plugins.sm.factorisation import Factorisation, Step
 from prespec.plugins.sm.kernel import CATEGORICAL, NORMAL, POISSON, Program
 from prespec.plugins.sm.options import SelectionOptions
@@ -16,10 +29,12 @@ from prespec.plugins.sm.posterior import Scales
 from prespec.plugins.sm.submodel import Submodel, Target
 
 MOST_PARAMETERS = 1_000
+LEAST_SEEN = 0.2
+"""The share of the rows without the outcome that must hold a default predictor of being observed."""
 IMPOSSIBLE = -1e100
 """The log weight of a completion that contradicts the data."""
 
-_LINKS = {NORMAL: "identity", POISSON: "log", CATEGORICAL: "logit"}
+_LINKS: dict[int, Link] = {NORMAL: "identity", POISSON: "log", CATEGORICAL: "logit"}
 
 
 class Joint:
@@ -35,6 +50,10 @@ class Joint:
         self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items()}
         self.missing = {name: int(np.isnan(self.columns[name]).sum()) for name in plan.variables}
         spec, link, steps = task.model.spec, task.model.family.link, plan.steps(self.missing)
+        defaults = steps[-1].terms if task.options.response is None else TermList()
+        self.lost_with_outcome = TermList.of(filter(self._is_lost_with_outcome, defaults))
+        """The terms that were left out of the default model of being observed."""
+        steps[-1] = replace(steps[-1], terms=steps[-1].terms - self.lost_with_outcome)
         targets = [self._target(step, link) for step in steps]
         self.outcome_index = index = [step.role for step in steps].index("outcome")
         self.is_direct = _LINKS[targets[index].family] == link and not self._is_gated(plan.outcome)
@@ -51,6 +70,17 @@ class Joint:
         self.priors = task.options.delta[plan.outcome]
         self._subgroups = [prior.where and self.codebook.compile(prior.where) for prior in self.priors]
         self._compile()
+
+    def expected_outcomes(self, columns: Columns, coefficients: Floats) -> Floats:
+        """In completed rows of the domain, if the outcome's sub-model is not direct. NaN where it does not apply."""
+        outcome = self.outcome
+        eta = outcome.recipe.matrix(columns)[:, outcome.kept] @ coefficients[self.coefficients_of[self.outcome_index]]
+        return np.where(self._applies(self.plan.outcome, columns), mean_of(eta, _LINKS[outcome.target.family]), np.nan)
+
+    def _is_lost_with_outcome(self, term: Term) -> bool:
+        """Its coefficient would then be a second delta, which only the form of the sub-models could tell."""
+        lacking = np.isnan(self.columns[self.plan.outcome])
+        return bool(observed(self.columns, term.variables)[lacking].sum() < LEAST_SEEN * lacking.sum())
 
     def _applies(self, name: str, columns: Columns, rows: Codes | slice = slice(None)) -> Mask:
         """Where skip logic leaves a variable open, or may do so. `columns` hold just these rows."""

@@ -16,7 +16,8 @@ class SelectionOptions(Options):
     delta: Deltas
     """For the outcome: a prior for the log odds of being observed, per unit of it. The sign is opposite to narfcs's."""
     response: Terms | None = None
-    """What predicts being observed, besides the outcome; by default every covariate and auxiliary, and the offset."""
+    """What predicts being observed, besides the outcome; by default every covariate and auxiliary, and the offset,
+    less any that is nearly always missing with the outcome."""
     auxiliary: VariableNames = ()
     """Variables that tell about the outcome but are not in the model, in the order in which they are modelled."""
     order: VariableNames = ()

@@ -78,7 +78,7 @@ def methods(fitter: Fitter, beliefs: Sequence[Belief], run: Run) -> str:
     if not joint.is_direct:
         sentences.append(
             f"In the joint model the outcome had a {regression_name(joint.outcome)} regression where it applied; "
-            "each draw completed the data, to which the analysis model was fitted and its sampling error added."
+            "the analysis model was fitted to the outcomes that each draw expects."
         )
     return " ".join([*sentences, "Estimates are posterior medians, with percentile credible intervals."])
 
@@ -105,6 +105,11 @@ def warnings(fitter: Fitter, beliefs: Sequence[Belief], run: Run) -> list[str]:
     if run.divergences:
         found.append(
             f"The sampler diverged in {run.divergences:,} of its draws, so a tail of the posterior may be thin."
+        )
+    if lost := fitter.joint.lost_with_outcome:
+        found.append(
+            f"The model of being observed leaves out {terms_in_words(task.request.plan, lost)}, which most rows that "
+            "lack the outcome lack too, so that the data cannot show the effect. It is taken to be none."
         )
     if unknown := np.isnan(task.model.domain(task.study.columns)).sum():
         found.append(f"{unknown:,} rows that are not known to be in the domain were left out, and may differ.")
