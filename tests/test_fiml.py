@@ -362,6 +362,15 @@ def test_an_outcome_behind_a_gate_is_unbiased_or_refused(also_lost, refused):
         assert column_of(entry_of(plan, data), "estimate") == pytest.approx(expected, abs=0.05)
 
 
-def test_an_outcome_that_is_far_from_linear_in_its_incomplete_sources_fails():
-    plan = fiml("product ~ z", {"product": {"type": "continuous", "derive": "x * y"}}, screen="add")
-    assert "a linear function of its sources leaves" in failure_of(plan, sample())
+@pytest.mark.parametrize("selective", [True, False])
+def test_an_outcome_far_from_linear_in_its_incomplete_sources_fails_unless_it_is_lost_at_random(selective):
+    data = sample(3000, missing=())
+    expected, odd = smf.ols("I(x * y) ~ 1", data).fit().params.to_list(), data.id % 2 == 1
+    data["y"] = data.y.mask(odd & (data.x > data.x.median() if selective else data.id % 4 == 1))
+    data["x"] = data.x.mask(data.id % 10 == 0)
+    plan = fiml("product ~ 1", {"product": {"type": "continuous", "derive": "x * y"}}, screen="add")
+    if selective:
+        assert "a linear function of its sources leaves" in failure_of(plan, data)
+    else:
+        entry = entry_of(plan, data)
+        assert column_of(entry, "estimate") == pytest.approx(expected, abs=column_of(entry, "se")[0])

@@ -43,8 +43,8 @@ class Gathered:
         self.selection = self._select(options.select) if options.select else None
         self._add(self.auxiliary, "auxiliary")
         self._add_sources()
-        for column in filter(self.stands_beside_its_sources, self.columns):
-            require_nearly_linear(column, self.study, domain)
+        for column in filter(self.rests_on_incomplete_sources, self.columns):
+            require_nearly_linear(column, self.columns, model, self.study, domain)
         self.screening, self.beyond_reach = self._screen()
         """The second holds terms in incomplete variables that the outcome shows. A normal model cannot take them."""
 
@@ -131,13 +131,24 @@ class Gathered:
         again = screen(study, _targets(outcomes, [*columns, *found], predictors), "report", domain)
         return screening, again.reading(gappy)
 
+    def rests_on_incomplete_sources(self, column: JointColumn) -> bool:
+        """Whether it is an incomplete term or outcome, and one of its sources has an incomplete column."""
+        return any(not other.observed[self._domain].all() for other in self._columns_of_sources(column).values())
+
     def stands_beside_its_sources(self, column: JointColumn) -> bool:
         """Whether it is an incomplete term or outcome, and each variable that it is derived from has a column."""
-        if column.role not in ("term", "outcome") or not column.term or column.observed[self._domain].all():
-            return False
-        others = (other.term for other in self.columns if (other.term, other.role) != (column.term, column.role))
-        plain = {term.variables[0] for term in others if term and term.is_plain}
-        return plain.issuperset(self._model.codebook.sources(column.term.variables, gates=False))
+        found = self._columns_of_sources(column)
+        return bool(found) and len(found) == len(self._sources_of(column))
+
+    def _sources_of(self, column: JointColumn) -> tuple[str, ...]:
+        return self._model.codebook.sources(column.term.variables if column.term else (), gates=False)
+
+    def _columns_of_sources(self, column: JointColumn) -> dict[str, JointColumn]:
+        if column.role not in ("term", "outcome") or column.observed[self._domain].all():
+            return {}
+        others = (other for other in self.columns if (other.term, other.role) != (column.term, column.role))
+        plain = {other.term.variables[0]: other for other in others if other.term and other.term.is_plain}
+        return {name: plain[name] for name in self._sources_of(column) if name in plain}
 
 
 def _targets(chosen: Sequence[JointColumn], columns: Sequence[JointColumn], variables: Sequence[str]) -> list[Target]:

@@ -26,7 +26,7 @@ def obstacles(model: Model, auxiliary: TermList, everyone: Columns) -> Iterator[
                 "Use method: mi, which imputes compatibly with such terms.",
             )
     yield from _unanswered_covariates(model, columns)
-    yield from _gated_outcome(model, columns)
+    yield from _gated_outcome(model, terms, columns)
     parts = {str(outcome): observed(columns, outcome.variables)}
     parts |= {str(term): observed(columns, term.variables) for term in incomplete}
     names, seen = list(parts), np.array(list(parts.values()), dtype=np.float32)
@@ -62,16 +62,16 @@ def _unanswered_covariates(model: Model, columns: Columns) -> Iterator[tuple[str
             )
 
 
-def _gated_outcome(model: Model, columns: Columns) -> Iterator[tuple[str, str]]:
+def _gated_outcome(model: Model, terms: TermList, columns: Columns) -> Iterator[tuple[str, str]]:
     """Its mean holds the gate's product with each term, which the screen can add only if both are complete."""
-    lacks_a_term = ~observed(columns, model.recipe.terms.variables)
+    lacks_a_term = ~observed(columns, terms.variables)
     for name, gate, remedy in _gates_ever_shut(model, model.spec.formula.outcome.variables, columns):
         share = np.mean(lacks_a_term | ((gate == 1) & np.isnan(columns[name])))
-        if model.recipe.terms and (lacks_a_term | np.isnan(gate)).any() and share > MOST_UNANSWERED:
+        if terms and (lacks_a_term | np.isnan(gate)).any() and share > MOST_UNANSWERED:
             yield (
                 f"The outcome's question '{name}' is fixed for those who skip it, and {share:.0%} of the rows lack a "
-                "covariate or their answer. fiml's normal model cannot hold that without bias, unless the gate and "
-                "the covariates are complete.",
+                "predictor or their answer. fiml's normal model cannot hold that without bias, unless the gate, the "
+                "covariates and the auxiliaries are complete.",
                 remedy,
             )
 
