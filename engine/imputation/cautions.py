@@ -37,7 +37,7 @@ def model_warnings(imputation: Imputation, run: Run) -> Iterator[str]:
         remedy = "The normal imputer can bias the results; consider leaving the imputer to its default."
         if name not in imputation.task.options.imputers:
             remedy = "It was imputed by matching instead, and delta was added to the matched values."
-        yield f"The distribution of {codebook.label(name)} is skewed, or crowds the end of its range. {remedy}"
+        yield f"{codebook.label(name)} is skewed, crowds the end of its range or has a log-linear mean. {remedy}"
     for name, rows in filled_in_questions(imputation.task.study).items():
         if imputation.scope.imputers.keys() & set(codebook.sources([name])) - {name}:
             yield (

@@ -5,7 +5,7 @@ from typing import Any
 
 from prespec.engine.api.screening import screen_rules
 from prespec.engine.contract.method import DataRule, Request
-from prespec.engine.imputation.options import DOUBLINGS, FEWEST_DEFAULT_IMPUTATIONS, ImputationOptions
+from prespec.engine.imputation.options import DOUBLINGS, FEWEST_DEFAULT_IMPUTATIONS, MOST_FREE_LEVELS, ImputationOptions
 from prespec.engine.prose import in_words, terms_in_words
 from prespec.engine.selection.rules import selection_rules
 from prespec.spec_schema.problems import listed
@@ -17,12 +17,15 @@ def imputation_rules(options: ImputationOptions, *, counts_by_rule: bool) -> Ite
         yield DataRule("imputations", 1, text)
     yield DataRule(
         "imputers",
-        1,
-        "Unless an imputer is named, continuous variables and counts are imputed by predictive mean matching, and "
-        "binary, categorical and ordinal ones by logistic, multinomial and proportional-odds regression. With a delta, "
-        "a count is imputed by Poisson regression and a continuous variable by linear regression; but it is matched, "
-        "and delta then added, if its range would cut off over 2% of a normal or the model transforms it and its "
-        "skewness is over 0.5.",
+        2,
+        "Unless an imputer is named, continuous variables and counts are imputed by predictive mean matching, which "
+        "goes beyond the observed values if many missing ones are predicted to; and binary, categorical and ordinal "
+        "ones by logistic, multinomial and proportional-odds regression. With the screen's terms added, an ordinal of "
+        f"the model with up to {MOST_FREE_LEVELS} levels is imputed by multinomial regression, and a covariate that is "
+        "lost in a long tail of the outcome is imputed compatibly. With a delta, a count is imputed by Poisson "
+        "regression and a continuous variable by linear regression; but it is matched, and delta then added, if its "
+        "range would cut off over 2% of a normal, if the model transforms it and its skewness is over 0.5, or if it "
+        "is the outcome of a log-linear model.",
     )
     yield DataRule(
         "visit order",

@@ -17,6 +17,7 @@ from prespec.spec_schema.terms import TermList
 MOST_IMPUTATIONS = 10_000
 MOST_ITERATIONS = 1_000
 FEWEST_DEFAULT_IMPUTATIONS = 20
+MOST_FREE_LEVELS = 12
 DOUBLINGS = 3
 """How often the sweeps are doubled while the chains still drift."""
 
@@ -51,7 +52,8 @@ class ImputationOptions(Options):
     """Sweeps over the incomplete variables in each chain. They are doubled, up to three times, if the chains drift."""
     imputers: dict[VariableName, Text] = Field(default_factory=dict)
     """An imputer for a variable: normal, pmm, logistic, multinomial, ordinal, poisson or cart. By default pmm for a
-    continuous variable or a count, and otherwise the regression for its type."""
+    continuous variable or a count, and otherwise the regression for its type; but multinomial for an ordinal of the
+    analysis model, under `screen: add`."""
     by: VariableName | None = None
     """A complete variable with levels, such as the trial arm, within which imputation is done separately."""
     design_predictors: bool = True
@@ -79,6 +81,16 @@ def usable_variables(request: Request[Any]) -> tuple[str, ...]:
     options: ImputationOptions = request.options
     terms = options.stated_auxiliary + (options.select.candidates if options.select else ())
     return sources(request.plan.variables, (*request.spec.variables, *terms.variables))
+
+
+def has_free_levels(request: Request[Any], name: str) -> bool:
+    """Whether an ordinal's default imputer gives each level its own coefficients, as the analysis model does.
+
+    Proportional odds would draw the effects of its levels toward an even spacing.
+    """
+    variables = request.plan.variables
+    is_analysed = name in sources(variables, request.spec.variables, gates=False)
+    return is_analysed and request.options.screen == "add" and len(variables[name].levels) <= MOST_FREE_LEVELS
 
 
 def imputation_problems(request: Request[Any]) -> Iterator[Problem]:

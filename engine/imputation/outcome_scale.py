@@ -19,6 +19,7 @@ from prespec.engine.stats.imputation.table import Selection
 
 _TAIL_STEPS = np.geomspace(1e-4, 100, 300)
 """How far beyond the observed values the function is tabulated, in units of their range."""
+_SHARES_TOWARD_ZERO = np.geomspace(2e-3, 0.99, 100)
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class OutcomeScale:
     def of(cls, y: Floats, bounds: tuple[float, float], outcome_of: Callable[[Floats], Floats]) -> Self | None:
         """None unless the outcome rises or falls with the observed values. Their tails go on while it still does."""
         steps, whole = np.ptp(y) * _TAIL_STEPS, is_whole(y)
-        tails = np.concatenate([y.min() - steps, y.max() + steps]).clip(*outer_limits(y, bounds))
+        toward_zero = y[abs(y).argmin()] * _SHARES_TOWARD_ZERO
+        tails = np.concatenate([y.min() - steps, y.max() + steps, toward_zero]).clip(*outer_limits(y, bounds))
         for values in np.union1d(y, np.ceil(tails) if whole else tails), np.unique(y):
             outcomes = outcome_of(values)
             for order in slice(None), slice(None, None, -1):

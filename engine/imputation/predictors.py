@@ -24,7 +24,7 @@ MOST_STRATA = 500
 
 Role = Literal["model", "offset", "other", "side", "quadratic", "design", "indicator", "screen", "response"]
 
-_WEIGHT, _STRATUM = "design(weight)", "design(stratum)"
+WEIGHT, _STRATUM = "design(weight)", "design(stratum)"
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,8 @@ class Predictors:
     def _add_design(self, task: Task[Any], weights: Floats) -> None:
         design, spec, rows = task.study.design, task.request.plan.design, self.scope.rows
         if np.ptp(weights[rows]) > 0:
-            self.columns[_WEIGHT] = weights
-            self.add("the weight", ["the weight"], Plain(_WEIGHT), "design")
+            self.columns[WEIGHT] = weights
+            self.add("the weight", ["the weight"], Plain(WEIGHT), "design")
         variables = task.study.codebook.variables
         factors = [term.variables[0] for term in self.terms if term.is_plain and variables[term.variables[0]].is_factor]
         if not (spec and spec.strata) or spec.strata in (variables[name].column or name for name in factors):

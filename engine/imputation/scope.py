@@ -11,7 +11,7 @@ from prespec.engine.contract.task import Task
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, row_count
 from prespec.engine.data.study import Study
-from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS
+from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, has_free_levels
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.dependencies import ancestry, inputs_of
@@ -34,19 +34,26 @@ class Scope:
     downstream: frozenset[str]
     """The outcome, and those of its sources that a covariate's own model must not hold."""
     misfits: tuple[str, ...]
-    """The variables that are due to be imputed as normal, but whose range or skew would then bias the analysis."""
+    """The variables due to be imputed as normal, but whose range, skew or log link would then bias the analysis."""
     log_linear: str | None
     """The outcome, if its default imputer must follow the analysis model's log link."""
 
     @classmethod
-    def of(cls, task: Task[Any], rows: Mask, auxiliary: TermList, shifted: Collection[str]) -> "Scope":
+    def of(
+        cls, task: Task[Any], rows: Mask, auxiliary: TermList, shifted: Collection[str], outrun: Collection[str] = ()
+    ) -> "Scope":
+        """The covariates in `outrun` are imputed compatibly, whatever their terms."""
         study, spec = task.study, task.request.spec
         variables = study.codebook.variables
         filled = incomplete_ancestry(study, rows, (*spec.variables, *auxiliary.variables))
         targets = [name for name in filled if not variables[name].derive]
         downstream = _downstream(task, filled, auxiliary)
         transformed = _in_curved_terms(task)
-        curved = {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows)} if task.options.compatible else ()
+        curved = (
+            {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows), *outrun}
+            if task.options.compatible
+            else ()
+        )
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
         compatible = [name for name in targets if name in curved and modelled]
         # A gate is judged by the answers that it would reveal, so behind a shut gate they must not follow the outcome.
@@ -158,7 +165,10 @@ def _choose_imputers(
     for name in names:
         defaults = SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS
         chosen = named.get(name, defaults[study.codebook.variables[name].type])
-        if chosen == "normal" and _is_far_from_normal(study, name, rows, name in transformed):
+        if chosen == "ordinal" and name not in named and has_free_levels(task.request, name):
+            chosen = "multinomial"
+        is_amount = _models_a_count(task) and name == str(task.request.spec.formula.outcome)
+        if chosen == "normal" and (is_amount or _is_far_from_normal(study, name, rows, name in transformed)):
             misfits.append(name)
             chosen = named.get(name, "pmm")
         imputers[name] = task.request.imputers[chosen]

@@ -14,7 +14,7 @@ from prespec.engine.imputation.participants import imputation_pool, imputed_rows
 from prespec.engine.imputation.posing import Group, Poser
 from prespec.engine.imputation.predictors import Predictors
 from prespec.engine.imputation.scope import Scope
-from prespec.engine.imputation.screening import screen_models
+from prespec.engine.imputation.screening import outrun_covariates, screen_models
 from prespec.engine.imputation.support import Omission, omissions, require_joint_observation, require_observed_outcomes
 from prespec.engine.selection.terms import Selection
 from prespec.engine.stats.imputation.sampler import Sampler
@@ -70,9 +70,16 @@ def prepare_imputation(
     rows = imputed_rows(task)
     selections = select_auxiliaries(task, rows)
     auxiliary = options.stated_auxiliary + chosen_terms(task, selections)
-    scope = Scope.of(task, rows, auxiliary, [shift.variable for shift in shifts])
-    predictors = Predictors(task, scope, analysis.weights, indicators)
-    screening = screen_models(predictors, options.screen, options.by)
+
+    def screened(outrun: Sequence[str]) -> tuple[Predictors, Screening]:
+        scope = Scope.of(task, rows, auxiliary, [shift.variable for shift in shifts], outrun)
+        predictors = Predictors(task, scope, analysis.weights, indicators)
+        return predictors, screen_models(predictors, options.screen, options.by)
+
+    predictors, screening = screened(())
+    if outrun := outrun_covariates(task, predictors.scope, screening):
+        predictors, screening = screened(outrun)
+    scope = predictors.scope
     poser = Poser(task, predictors)
     groups, rng = poser.groups(), task.rng(SET_UP)
     compiled = (

@@ -18,16 +18,23 @@ from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.framing import regression_frame, target_frame
 from prespec.engine.stats.imputation.imputer import Conditional
 from prespec.engine.stats.imputation.levels import Enumerable, draw_positions, shifted, softmax
-from prespec.engine.stats.imputation.posterior import Draw
+from prespec.engine.stats.imputation.outcome_density import (
+    Bernoulli,
+    LocationScale,
+    OutcomeDensity,
+    QuasiCount,
+    count_variance,
+)
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target
 from prespec.engine.stats.imputation.regression import linear_posterior, logistic_posterior
-from prespec.engine.stats.imputation.sides import draw_sigmas
 from prespec.engine.stats.imputation.table import Table
 from prespec.engine.stats.imputation.visits import Visit
-from prespec.engine.stats.links import Link, cumulant_of, mean_of
 
 CANDIDATES = 20
 _ROWS_AT_ONCE = 2_000
+_EVEN_VISITS = 3
+"""A chain's first visits take the spread to be even. Its start gives outlying outcomes outlying covariates, which a
+spread that grew with the covariate would then keep."""
 
 
 class CompatibleVisit(Visit):
@@ -45,26 +52,27 @@ class CompatibleVisit(Visit):
         self._position = {line: index for index, line in enumerate(self.outcome.lines.tolist())}
         self._moving_blocks = [block for block in self.followers if block in outcome.predictors]
         self._is_still = ~np.isin(self.outcome.lines, table.lines_of(self._moving_blocks)[1:])
-        self._side = table.blocks[problem.side or 0] if self.link == "identity" and self.outcome.side else None
         self._unshifted: Floats | None = None
+        self._visits = 0
 
     @property
     def frames(self) -> Sequence[Frame]:
         return [self.frame, self.outcome]
 
     def begin(self) -> None:
-        self._unshifted = None
+        self._unshifted, self._visits = None, 0
 
     def __call__(self, rng: Generator, shift: Floats | None) -> None:
+        self._visits += 1
         if self._unshifted is not None:
             self.write(self._unshifted)
-        conditional, model = self.fitter.conditional(rng, None), self._draw_outcome_model(rng)
+        conditional, (density, effects) = self.fitter.conditional(rng, None), self._draw_outcome_model(rng)
         candidates, log_weights = self._candidates(conditional, rng)
-        base = self.outcome.linear_predictor(model.parameters * self._is_still, model.effects)
-        sigmas = draw_sigmas(self.outcome, self.posterior, rng) if self._side else np.array([model.sigma])
+        still = zip(density.coefficients * self._is_still, (effects, None), strict=False)
+        base = np.array([self.outcome.linear_predictor(*each) for each in still])
         for start in range(0, len(self.rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[part], model, sigmas)
+            log_weights[:, part] += self._log_likelihoods(candidates[:, part], part, base[:, part], density)
         shares = softmax(log_weights)
         answers = candidates[draw_positions(shares, rng), np.arange(len(self.rows))]
         if shift is not None:
@@ -84,12 +92,23 @@ class CompatibleVisit(Visit):
         moved = answers + shift
         return np.floor(moved + rng.random(len(moved))) if self.target.whole_numbers else moved
 
-    def _draw_outcome_model(self, rng: Generator) -> Draw:
-        self.posterior.refit()
-        if self.link != "log":
-            return self.posterior.draw(rng)
-        means = self._log_linear.means(self.posterior.mode, self.posterior.effects)
-        return self.posterior.draw(rng, float(((self.outcome.y - means) ** 2).sum() / means.sum()))
+    def _draw_outcome_model(self, rng: Generator) -> tuple[OutcomeDensity, Floats | None]:
+        """With the cluster effects on the outcome's mean."""
+        frame, posterior, counts = self.outcome, self.posterior, self._log_linear
+        posterior.refit()
+        if self.link == "log":
+            dispersion, spread = count_variance(frame.y, counts.means(*posterior.centre), counts.spread)
+            if spread != counts.spread:
+                counts.spread = spread
+                posterior.refit(force=True)
+            drawn, effects, _ = posterior.draw(rng, dispersion)
+            return QuasiCount(drawn[None], dispersion, spread), effects
+        drawn, effects, sigma = posterior.draw(rng)
+        if self.link == "logit":
+            return Bernoulli(drawn[None]), effects
+        residuals = frame.y - frame.donors_predictor(*posterior.centre)
+        x = frame.x(frame.donors) if self._visits > _EVEN_VISITS else None
+        return LocationScale.of(x, residuals, drawn, sigma), effects
 
     def _candidates(self, conditional: Conditional, rng: Generator) -> tuple[Floats, Floats]:
         """Values with one line a candidate, and their log weights before the outcome is heard."""
@@ -100,8 +119,8 @@ class CompatibleVisit(Visit):
         candidates = np.vstack([self.answers, fresh.reshape(CANDIDATES, -1)])
         return candidates, np.zeros(candidates.shape)
 
-    def _log_likelihoods(self, candidates: Floats, part: slice, base: Floats, model: Draw, sigmas: Floats) -> Floats:
-        """`sigmas` has the outcome's residual SD, or one for each side of the domain."""
+    def _log_likelihoods(self, candidates: Floats, part: slice, base: Floats, density: OutcomeDensity) -> Floats:
+        """`base` is what the predictors that do not follow the candidate add to each of the density's."""
         rows: Codes = np.tile(self.rows[part], len(candidates))
         values, possible = self.settled(rows, candidates.ravel())
         view, eta = Overlay(Rows(self.table, rows), values), np.tile(base, len(candidates))
@@ -110,17 +129,9 @@ class CompatibleVisit(Visit):
                 self.table.block_lines[block], self.table.blocks[block].compute(view).T, strict=True
             ):
                 if line in self._position:
-                    eta += model.parameters[self._position[line]] * self.table.standardised(line, column)
-        eta = eta.reshape(candidates.shape)
+                    eta += density.coefficients[:, [self._position[line]]] * self.table.standardised(line, column)
+        eta = eta.reshape(len(eta), *candidates.shape)
         y = self.table.matrix[self.outcome.response][self.rows[part]]
         with np.errstate(invalid="ignore"):
-            fit = _log_density(y, eta, self.link)
-        sides = self._side.compute(view).reshape(eta.shape).astype(np.intp) if self._side else 0
-        sigma = np.maximum(sigmas, 1e-50)[sides]
-        fit = np.where(self.informed[part], fit / sigma**2 - np.log(sigma), 0.0)
-        return np.where(np.isfinite(eta) & np.broadcast_to(possible, rows.shape).reshape(eta.shape), fit, -np.inf)
-
-
-def _log_density(y: Floats, eta: Floats, link: Link) -> Floats:
-    """Up to terms without eta, at unit dispersion."""
-    return -((y - eta) ** 2) / 2 if link == "identity" else y * eta - cumulant_of(eta, mean_of(eta, link), link)
+            fit = np.where(self.informed[part], density(y, eta), 0.0)
+        return np.where(np.isfinite(eta[0]) & np.broadcast_to(possible, rows.shape).reshape(fit.shape), fit, -np.inf)

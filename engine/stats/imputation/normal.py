@@ -26,7 +26,7 @@ class Normal:
     def draw(self, rng: Generator, which: Selection) -> Floats:
         means: Floats = self.means[which]
         sigma = np.broadcast_to(self.sigma, self.means.shape)[which]
-        values = means + sigma * rng.standard_normal(len(means))
+        values: Floats = means + sigma * rng.standard_normal(len(means))
         low, high = self.bounds
         if low == -np.inf and high == np.inf:
             return values

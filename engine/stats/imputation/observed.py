@@ -12,6 +12,8 @@ from prespec.engine.stats.links import mean_of
 _SCORE_ALLOWANCE = 1.5
 _MIRRORED_SHARE = 0.1
 _BEYOND_CHANCE = 0.001
+_RATINGS = 11
+_NEAR_ZERO = 1e-3
 _CROWDED = 0.7
 """A tail this much shorter than the regression implies is taken to be near a bound."""
 
@@ -21,18 +23,22 @@ def is_whole(y: Floats) -> bool:
 
 
 def outer_limits(y: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
-    """How far each tail may be continued: to its bound, but not past a pile of equal values, nor across zero."""
+    """How far each tail may be continued: to its bound or, without one, not across zero. Zero itself is left out, for
+    the sake of a log. A pile of equal values ends a tail, and so does the end of what may be a short rating scale."""
     values, counts = np.unique(y, return_counts=True)
-    if len(values) < 3:
+    if len(values) < 3 or (len(values) <= _RATINGS and np.isinf(bounds).all()):
         return values[0], values[-1]
-    low = max(bounds[0], values[0] / 2 if values[0] >= 0 else -np.inf)
-    high = min(bounds[1], values[-1] / 2 if values[-1] <= 0 else np.inf)
-    return values[0] if counts[0] > counts[1] else low, values[-1] if counts[-1] > counts[-2] else high
+    low = 0.0 if np.isinf(bounds[0]) and values[0] >= 0 else bounds[0]
+    high = 0.0 if np.isinf(bounds[1]) and values[-1] <= 0 else bounds[1]
+    return (
+        values[0] if counts[0] > counts[1] else low or values[0] * _NEAR_ZERO,
+        values[-1] if counts[-1] > counts[-2] else high or values[-1] * _NEAR_ZERO,
+    )
 
 
 def ends_outrun(frame: Frame, donor_means: Floats, means: Floats) -> Mask:
-    """For the low end and the high: whether more recipients lie beyond every donor than chance alone would put there,
-    and the observed values do not crowd that end."""
+    """For the low end and the high: whether more recipients lie beyond every donor than chance would put there, and
+    the observed values do not crowd that end."""
     share, y = len(means) / (len(means) + len(donor_means)), frame.y
     beyond = np.array([np.count_nonzero(means < donor_means.min()), np.count_nonzero(means > donor_means.max())])
     outrun: Mask = share**beyond < _BEYOND_CHANCE
@@ -105,7 +111,7 @@ class ObservedValues:
     def _continued(self, values: Floats, excess: Floats, shares: Floats) -> Floats:
         """A limit is approached ever more slowly, as it is by a bounded measure."""
         room = np.abs(self._limits - self._ends).clip(1e-100, 1e100)[1 * (excess > 0)]
-        excess = room * np.tanh(excess / room)
+        excess, (low, high) = room * np.tanh(excess / room), self._limits
         if self._whole:
-            return np.floor(values + excess + shares).clip(np.ceil(self._limits[0]), np.floor(self._limits[1]))
-        return (values + excess).clip(*self._limits)
+            return np.asarray(np.floor(values + excess + shares).clip(np.ceil(low), np.floor(high)))
+        return np.asarray((values + excess).clip(low, high))

@@ -6,6 +6,7 @@ owes nothing to the chain before. Each sweep then imputes each variable from all
 
 from collections import Counter
 from copy import deepcopy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -49,9 +50,9 @@ class Sampler:
     def _opener(self, position: int) -> Visit:
         target, later = self.problem.targets[position], {t.name for t in self.problem.targets[position + 1 :]}
         ready = tuple(block for block in target.predictors if later.isdisjoint(self.table.blocks[block].depends_on))
-        return (
-            self.visits[position] if ready == target.predictors and not target.outcome else self._direct(target, ready)
-        )
+        if target.outcome:  # Its own model follows its imputations, and would keep a tail that this rough one added.
+            return self._direct(replace(target, open_ended=False), ready)
+        return self.visits[position] if ready == target.predictors else self._direct(target, ready)
 
     def fork(self) -> Self:
         """A copy that shares only what never changes."""

@@ -1,0 +1,126 @@
+"""How likely an outcome is under each candidate's predictors, in compatible imputation.
+
+The analysis model states only the outcome's mean. Were its spread or shape taken on trust, an outcome far out in a long
+tail would be put down to the missing covariate. So both are estimated, where the data clearly call for it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import chdtrc
+
+from prespec.engine.stats.arrays import Floats
+
+_LEVEL = 0.001
+_SCORING_STEPS = 8
+_BINS = 128
+_BANDWIDTH = 1.3
+"""Times the spread, and the rows to the power -1/5."""
+
+
+class OutcomeDensity(Protocol):
+    @property
+    def coefficients(self) -> Floats:
+        """One line for each linear predictor that it reads; the first is the mean's."""
+
+    def __call__(self, y: Floats, predictors: Floats) -> Floats:
+        """The log density, up to terms that depend on the outcome alone."""
+
+
+@dataclass(frozen=True)
+class Bernoulli:
+    coefficients: Floats
+
+    def __call__(self, y: Floats, predictors: Floats) -> Floats:
+        density: Floats = y * predictors[0] - np.logaddexp(0, predictors[0])
+        return density
+
+
+@dataclass(frozen=True)
+class QuasiCount:
+    """With variance d m (1 + a m): Poisson for a spread a of 0, then negative binomial, and gamma in the limit."""
+
+    coefficients: Floats
+    dispersion: float
+    spread: float
+
+    def __call__(self, y: Floats, predictors: Floats) -> Floats:
+        means = np.exp(predictors[0].clip(max=100))
+        lost = (y + 1 / self.spread) * np.log1p(self.spread * means) if self.spread else means
+        density: Floats = (y * predictors[0] - lost) / max(self.dispersion, 1e-100)
+        return density
+
+
+def count_variance(y: Floats, means: Floats, spread: float) -> tuple[float, float]:
+    """The dispersion and spread of a `QuasiCount`, from a last guess at the spread. That is 0 unless it is clear."""
+    squares, weights = (y - means) ** 2 / means, (1 + spread * means) ** -2
+    gaps = means - np.average(means, weights=weights)
+    products = weights * gaps * (squares - (level := np.average(squares, weights=weights)))
+    if products.sum() > 0 and chdtrc(1, products.sum() ** 2 / (products @ products)) < _LEVEL:
+        slope = products.sum() / (weights @ gaps**2)
+        spread = slope / max(level - slope * np.average(means, weights=weights), level / 100)
+    else:
+        spread = 0.0
+    return float(np.mean(squares / (1 + spread * means))), spread
+
+
+@dataclass(frozen=True)
+class LocationScale:
+    """Residuals of one shape. A second linear predictor, kept within `seen`, adds to the log of their spread."""
+
+    coefficients: Floats
+    sigma: float
+    shape: Callable[[Floats], Floats]
+    seen: tuple[float, float] = (0.0, 0.0)
+
+    @classmethod
+    def of(cls, x: Floats | None, residuals: Floats, drawn: Floats, sigma: float) -> "LocationScale":
+        """`x` has a line for each predictor, if the spread may vary. The residuals are those at the mode."""
+        if sigma < 1e-50 or not residuals.any():
+            return cls(drawn[None], 1e-50, _normal)
+        residuals = residuals / np.sqrt(np.mean(residuals**2))
+        if x is None or (slopes := _log_spread(x, abs(residuals))) is None:
+            return cls(drawn[None], sigma, _shape_of(residuals))
+        logs = slopes @ x
+        size = np.sqrt(np.mean((standard := residuals / np.exp(logs)) ** 2))
+        return cls(np.array([drawn, slopes]), sigma * size, _shape_of(standard / size), (logs.min(), logs.max()))
+
+    def __call__(self, y: Floats, predictors: Floats) -> Floats:
+        logs = predictors[1].clip(*self.seen) if len(predictors) > 1 else 0.0
+        return self.shape((y - predictors[0]) / (self.sigma * np.exp(logs))) - logs
+
+
+def _log_spread(x: Floats, sizes: Floats) -> Floats | None:
+    """A log-linear model of the residuals' sizes (Harvey 1976); None unless n R² shows that they vary."""
+    inverse, sizes = np.linalg.pinv(x @ x.T, hermitian=True), sizes / sizes.mean()
+    score = x @ (sizes - 1)
+    if not chdtrc(len(x) - 1, score @ inverse @ score / (sizes.var() or np.inf)) < _LEVEL:
+        return None
+    slopes = np.zeros(len(x))
+    for _ in range(_SCORING_STEPS):
+        step = inverse @ (x @ (sizes / np.exp(slopes @ x) - 1))
+        slopes += step / max(1.0, abs(step @ x).max())
+    return slopes
+
+
+def _normal(residuals: Floats) -> Floats:
+    return -(residuals**2) / 2
+
+
+def _shape_of(residuals: Floats) -> Callable[[Floats], Floats]:
+    """Normal, unless Jarque and Bera's test rejects that. Then a kernel estimate, made on the scale of asinh so that
+    its bandwidth grows in the tails, and drawn in so that smoothing adds no variance."""
+    count, squares = len(residuals), residuals**2
+    if chdtrc(2, (squares @ residuals) ** 2 / (6 * count) + count * (squares @ squares / count - 3) ** 2 / 24) > _LEVEL:
+        return _normal
+    centre = np.median(residuals)
+    unit = abs(residuals - centre).mean()
+    places, share = np.arcsinh((residuals - centre) / unit), _BANDWIDTH * count**-0.2
+    drawn_in = places.mean() + (places - places.mean()) / np.sqrt(1 + share**2)
+    counts, edges = np.histogram(drawn_in, _BINS, (places.min() - 2, places.max() + 2))
+    grid = (edges[1:] + edges[:-1]) / 2
+    smooth = np.exp(-(((grid[:, None] - grid) / (share * drawn_in.std())) ** 2) / 2) @ counts + np.exp(-2 * abs(grid))
+    logs = np.log(smooth / np.cosh(grid))
+    return lambda values: np.interp(np.arcsinh((values - centre) / unit), grid, logs)
