@@ -49,13 +49,9 @@ class Scope:
         targets = [name for name in filled if not variables[name].derive]
         downstream = _downstream(task, filled, auxiliary)
         transformed = _in_curved_terms(task)
-        curved = (
-            {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows), *outrun}
-            if task.options.compatible
-            else ()
-        )
+        curved = {*transformed, *_in_count_model(task), *_cut_by_domain(task, rows), *outrun}
         modelled = any(not variables[name].derive and variables[name].type != "categorical" for name in downstream)
-        compatible = [name for name in targets if name in curved and modelled]
+        compatible = [name for name in targets if task.options.compatible and name in curved and modelled]
         # A gate is judged by the answers that it would reveal, so behind a shut gate they must not follow the outcome.
         questions = set(study.codebook.dependants(compatible)) - downstream
         compatible = [name for name in targets if name in compatible or name in questions]

@@ -25,10 +25,8 @@ def screen_models(predictors: Predictors, mode: ScreenMode, by: str | None) -> S
     scope, study = predictors.scope, predictors.scope.study
     if mode == "off" or not scope.imputers:
         return Screening(mode)
-    columns, weight = (
-        Overlay(study.columns, predictors.columns),
-        {WEIGHT: _WEIGHT} if WEIGHT in predictors.columns else {},
-    )
+    columns = Overlay(study.columns, predictors.columns)
+    weight = {WEIGHT: _WEIGHT} if WEIGHT in predictors.columns else {}
     blocks = [np.where(observed(columns, p.variables), p.block.compute(columns).T, np.nan) for p in predictors.all]
     groups = [1.0 * (study.columns[by] == level) for level in np.unique(study.columns[by][scope.rows])] if by else []
     targets = []

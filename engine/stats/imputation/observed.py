@@ -13,6 +13,8 @@ _SCORE_ALLOWANCE = 1.5
 _MIRRORED_SHARE = 0.1
 _BEYOND_CHANCE = 0.001
 _RATINGS = 11
+_PILE = 3
+"""How much commoner than its neighbour the last value must be to end a tail. Rounding alone makes small piles."""
 _NEAR_ZERO = 1e-3
 _CROWDED = 0.7
 """A tail this much shorter than the regression implies is taken to be near a bound."""
@@ -31,8 +33,8 @@ def outer_limits(y: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
     low = 0.0 if np.isinf(bounds[0]) and values[0] >= 0 else bounds[0]
     high = 0.0 if np.isinf(bounds[1]) and values[-1] <= 0 else bounds[1]
     return (
-        values[0] if counts[0] > counts[1] else low or values[0] * _NEAR_ZERO,
-        values[-1] if counts[-1] > counts[-2] else high or values[-1] * _NEAR_ZERO,
+        values[0] if counts[0] >= counts[1] + _PILE else low or values[0] * _NEAR_ZERO,
+        values[-1] if counts[-1] >= counts[-2] + _PILE else high or values[-1] * _NEAR_ZERO,
     )
 
 
