@@ -37,7 +37,7 @@ class CompleteCases(Method[CompleteCaseOptions]):
             methods += " Standardised results describe the complete records only."
         findings = model.summarise(inference, task.confidence)
         weights = task.study.design.weights * used
-        exclusions, warnings = model.exclusions(columns, used), lopsided_records(model, columns)
+        exclusions, warnings = model.exclusions(columns, used), lopsided_records(model, task.study)
         return Result(int(used.sum()), findings, exclusions, methods, warnings=warnings, weights=weights)
 
 

@@ -30,7 +30,7 @@ def test_weighting_the_whole_sample_needs_the_gate_among_its_predictors(method, 
         analysis = {"method": method, key: " + ".join(names) if method == "ipw" else list(names), **more}
         return plan_of(VARIABLES, "y ~ 1", analysis, model={"domain": "asked"})
 
-    assert "Add asked to the predictors" in failure_of(plan("old", **CALIBRATED), sample())
+    assert "Add a variable for being asked" in failure_of(plan("old", **CALIBRATED), sample())
     for sound in plan("old"), plan("old", "asked", **CALIBRATED):
         assert terms_of(entry_of(sound, sample()))["Intercept"]["estimate"] == pytest.approx(12, abs=0.15)
     unknown = sample().assign(asked=lambda d: d.asked.mask(d.index == d.y.isna().idxmax()))
@@ -55,3 +55,14 @@ def test_weighting_an_outcome_that_one_source_can_settle_needs_that_source():
 def test_complete_records_warn_if_they_favour_some_outcomes(formula, model, warned):
     warnings = entry_of(plan_of(VARIABLES, formula, model=model), sample())["warnings"]
     assert any("hold too many" in warning for warning in warnings) == warned
+
+
+def test_a_skip_that_only_a_code_declares_counts_too():
+    variables = VARIABLES | {"y": {"type": "continuous", "not_applicable": -1, "otherwise": 0}}
+    data = sample().assign(y=lambda d: d.y.mask(d.asked == 0, -1))
+    assert "do not undo" in failure_of(plan_of(variables, "y ~ 1", {"method": "ipw", "predictors": "old"}), data)
+
+
+def test_those_who_drop_out_whatever_their_gate_can_be_weighted_for():
+    data = sample().assign(a=lambda d: d.b.mask((d.asked == 1) & d.y.isna() | (d.asked == 0) & (d.index % 3 == 0)))
+    assert entry_of(plan_of(VARIABLES, "a ~ y", {"method": "ipw", "predictors": "old"}), data)["rows_used"] > 3000

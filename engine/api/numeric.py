@@ -18,6 +18,7 @@ from prespec.engine.stats.glm import GlmFit, fit_glm, orthonormal_basis
 from prespec.engine.stats.inference import Inference, f_test, wald_estimates
 from prespec.engine.stats.links import Link, link_of, mean_of, variance_of
 from prespec.engine.stats.screening import FoundTerm, Screening, Target, screen
+from prespec.engine.stats.selectivity import is_selective
 from prespec.engine.stats.streams import Streams
 from prespec.engine.stats.weighting import Response, Weights, cell_weighting, inverse_probability
 from prespec.engine.weighting.estimation import Adjustment, calibration_gaps, weighted_result
@@ -64,6 +65,7 @@ __all__ = [
     "gap_problems",
     "group_sums",
     "inverse_probability",
+    "is_selective",
     "link_of",
     "lopsided_records",
     "mean_of",

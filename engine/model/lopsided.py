@@ -1,55 +1,76 @@
 """Variables whose own definition makes some values likelier to be complete than others."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from prespec.engine.data.columns import Columns, Rows, observed
+from prespec.engine.data.columns import Rows, observed
+from prespec.engine.data.study import Study
 from prespec.engine.model.compiled import Model
+from prespec.engine.stats.arrays import Floats, Mask
 from prespec.spec_schema.dependencies import ancestry
 
 _MATERIAL = 0.05
 """The share of the rows at risk that must lack the variable."""
 
 
-def lopsided_gates(model: Model, columns: Columns, allowed_for: Iterable[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """A sentence on each question that some rows skip and others leave blank, with the variables of its gate.
+class Skipped(NamedTuple):
+    """A question that some rows skip and others leave blank."""
 
-    A gate that the variables `allowed_for` tell does no harm.
+    fault: str
+    asked: Floats
+    """For each row of the study: 1, 0, or NaN if that is unknown."""
+    deciders: tuple[str, ...]
+    """The variables that say who is asked: its gate's or, if a code in the answer says it, the question itself."""
+
+
+def lopsided_questions(model: Model, study: Study, rows: Mask) -> Iterator[Skipped]:
+    """A row that lacks one of the model's ungated variables is lost whatever its gates, and does not count."""
+    codebook, variables = model.codebook, model.codebook.variables
+    gated = {
+        name: study.not_applicable.keys() & ancestry(variables, [name], gates=False) for name in model.spec.variables
+    }
+    at_risk = rows & observed(study.columns, [name for name in gated if not gated[name]])
+    for name in sorted(set().union(*gated.values())):
+        condition = variables[name].applies_if
+        asked = np.where(
+            study.not_applicable[name], 0.0, codebook.compile(condition)(study.columns) if condition else 1
+        )
+        blank = np.isnan(study.columns[name][at_risk & (asked == 1)])
+        if 0 in asked[rows] and blank.sum() > _MATERIAL * len(blank):
+            fault = (
+                f"{codebook.label(name)} is missing for some of those who were asked, and never for those who skip it, "
+                "so the complete records hold too many of the latter."
+            )
+            yield Skipped(fault, asked, condition.variables if condition else (name,))
+
+
+def lopsided_outcomes(model: Model, study: Study, rows: Mask, allowed_for: Iterable[str]) -> Iterator[str]:
+    """A sentence on each derived part of the outcome that one source can settle without another, as in `a or b`.
+
+    That does no harm if the variables `allowed_for` hold all its sources but one.
     """
-    codebook = model.codebook
-    told = set(ancestry(codebook.variables, allowed_for))
-    for name in ancestry(codebook.variables, model.spec.variables, gates=False):
-        if (condition := codebook.variables[name].applies_if) and not told.issuperset(condition.variables):
-            gate = codebook.compile(condition)(columns)
-            blank = np.sum(np.isnan(columns[name]) & (gate == 1))
-            if 0 in gate and blank > _MATERIAL * np.sum(gate == 1):
-                yield (
-                    f"{codebook.label(name)} is missing for {blank / np.sum(gate == 1):.0%} of those who were asked, "
-                    "and never for those who skip it, so the complete records hold too many of the latter.",
-                    condition.variables,
-                )
-
-
-def lopsided_outcomes(model: Model, columns: Columns, allowed_for: Iterable[str]) -> Iterator[str]:
-    """A sentence on each derived part of the outcome that one source can settle without another, as in `a or b`."""
     codebook = model.codebook
     told = set(ancestry(codebook.variables, allowed_for))
     for name in ancestry(codebook.variables, model.spec.formula.outcome.variables, gates=False):
         variable = codebook.variables[name]
         if variable.derive and variable.level_names and len(set(variable.derive.variables) - told) > 1:
-            asked = codebook.compile(variable.applies_if)(columns) == 1 if variable.applies_if else True
-            values = columns[name][asked & ~observed(columns, variable.derive.variables)]
-            settled, lacking = np.unique(values[~np.isnan(values)]), np.isnan(values).sum()
-            if len(settled) == 1 and lacking > _MATERIAL * len(columns[name]):
+            columns = Rows(study.columns, rows & ~study.not_applicable.get(name, np.False_))
+            gaps = np.isnan([columns[source] for source in variable.derive.variables])
+            values = columns[name][gaps.any(axis=0) & ~gaps.all(axis=0)]
+            settled = np.unique(values[~np.isnan(values)])
+            if len(settled) == 1 and np.isnan(values).sum() > _MATERIAL * columns.count:
                 yield (
                     f"Where a source of {codebook.label(name)} is missing, it is known only if it is "
                     f"{variable.level_names[int(settled[0])]}, so the complete records hold too many such rows."
                 )
 
 
-def lopsided_records(model: Model, columns: Columns) -> list[str]:
-    """Warnings for a fit to the domain's complete records. A gated covariate does not bias its coefficients."""
-    columns, terms = Rows(columns, model.in_domain(columns)), model.spec.formula.terms.variables
-    faults = [*(fault for fault, _ in lopsided_gates(model, columns, terms)), *lopsided_outcomes(model, columns, terms)]
+def lopsided_records(model: Model, study: Study) -> list[str]:
+    """Warnings for a fit to the domain's complete records. What its terms tell does not bias its coefficients."""
+    rows, terms = model.in_domain(study.columns), model.spec.formula.terms.variables
+    told = set(ancestry(model.codebook.variables, terms))
+    faults = [one.fault for one in lopsided_questions(model, study, rows) if not told.issuperset(one.deciders)]
+    faults += lopsided_outcomes(model, study, rows, terms)
     return [f"{fault} Multiple imputation allows for that." for fault in faults]

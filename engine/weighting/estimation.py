@@ -9,8 +9,7 @@ import numpy as np
 
 from prespec.engine.contract.result import Exclusion, Result
 from prespec.engine.contract.task import Task
-from prespec.engine.data.columns import Rows, observed
-from prespec.engine.model.lopsided import lopsided_gates, lopsided_outcomes
+from prespec.engine.model.lopsided import lopsided_outcomes, lopsided_questions
 from prespec.engine.prose import model_in_words, variance_in_words
 from prespec.engine.report.blocks import Block
 from prespec.engine.stats.arrays import Floats
@@ -19,10 +18,12 @@ from prespec.engine.stats.weighting import Adjust, Weights, rake
 from prespec.engine.weighting.diagnostics import balance_table, spread, spread_table
 from prespec.engine.weighting.options import calibration_in_words
 from prespec.engine.weighting.pool import Pool, gap_problems
-from prespec.spec_schema.problems import AnalysisFailure, Problem, listed
+from prespec.spec_schema.problems import AnalysisFailure, Problem
 
 _UNEVEN = 0.25
 """An adjustment that leaves less than this share of the effective sample size earns a warning."""
+_TOLERATED_EXCESS = 1.5
+"""In the weighted share of those who skip a question, in standard errors. Adjusting for its gate leaves none."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,17 @@ def weighted_result(task: Task[Any], adjustment: Adjustment) -> Result:
 
 def _require_even_chances(task: Task[Any], adjustment: Adjustment) -> None:
     """Being complete must not depend on the model's variables, given the predictors; these cases show that it does."""
-    columns = Rows(task.study.columns, adjustment.pool.eligible)
-    for fault, gate in lopsided_gates(task.model, columns, adjustment.predictors):
-        remedy = f"Add {listed(gate)} to the predictors or cells, or use" if observed(columns, gate).all() else "Use"
-        raise AnalysisFailure(f"{fault} The weights would not undo that. {remedy} method: mi.")
-    for fault in lopsided_outcomes(task.model, columns, adjustment.predictors):
+    study, rows = task.study, adjustment.pool.eligible
+    for fault, asked, _ in lopsided_questions(task.model, study, rows):
+        if np.isnan(asked[rows]).any():
+            raise AnalysisFailure(f"{fault} The weights would not undo that. Use method: mi.")
+        sampling, skips = study.design.weights * rows, asked == 0
+        added = (adjustment.unstabilised or adjustment.adjust)(study.design.weights).values - sampling
+        gaps = added * (skips - np.average(skips, weights=sampling))
+        if gaps.sum() > _TOLERATED_EXCESS * np.sqrt(gaps @ gaps):
+            remedy = "Add a variable for being asked to the predictors or cells, or use method: mi."
+            raise AnalysisFailure(f"{fault} The weights do not undo that. {remedy}")
+    for fault in lopsided_outcomes(task.model, study, rows, adjustment.predictors):
         raise AnalysisFailure(f"{fault} The weights would not undo that. Use method: mi.")
 
 

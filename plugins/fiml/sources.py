@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from prespec.engine.api import AnalysisFailure, Name, Term, TermList, counted
-from prespec.engine.api.numeric import Floats, Mask, Model, Study
+from prespec.engine.api.numeric import Mask, Model, Study, is_selective
 from prespec.plugins.fiml.joint import JointColumn
 from prespec.plugins.fiml.suitability import curvature
 
 MOST_CURVATURE_ERROR = 1.0
 """The share of rows lacking, times the root of curvature times rows. Strong selection made the bias, in standard
 errors, up to two thirds of this."""
-_CLEAR = 3
-"""Standard errors."""
 
 
 def lost_sources(model: Model, study: Study, columns: Sequence[JointColumn], domain: Mask) -> dict[Term, str]:
@@ -50,22 +48,12 @@ def require_nearly_linear(
     sources += [model.offset(study.columns)] if model.offset and column.role == "outcome" else []
     rows, lacking = domain & column.observed & ~np.isnan(sources).any(axis=0), np.mean(~column.observed[domain])
     left = curvature(column.values[rows], [source[rows] for source in sources]) if rows.sum() > len(sources) else 0
-    is_selective = any(_differs(other.values[domain], column.observed[domain]) for other in others)
-    if is_selective and lacking * np.sqrt(left * domain.sum()) > MOST_CURVATURE_ERROR:
+    may_mislead = lacking * np.sqrt(left * domain.sum()) > MOST_CURVATURE_ERROR
+    if may_mislead and any(is_selective(other.values[domain], ~column.observed[domain]) for other in others):
         raise AnalysisFailure(
-            f"{column.label} is missing in {lacking:.0%} of the rows, and a linear function of its sources leaves "
+            f"{column.label} is often missing, not completely at random, and a linear function of its sources leaves "
             f"{left:.1%} of its variance, so fiml's normal model cannot hold it without bias. Use method: mi."
         )
-
-
-def _differs(values: Floats, group: Mask) -> bool:
-    """Whether the observed values' mean clearly differs between the group and the other rows."""
-    first, second = (values[rows & ~np.isnan(values)] for rows in (group, ~group))
-    if min(len(first), len(second)) < 2:
-        return False
-    return bool(
-        (first.mean() - second.mean()) ** 2 > _CLEAR**2 * (first.var() / len(first) + second.var() / len(second))
-    )
 
 
 def without_telling_answers(study: Study, names: Iterable[str], domain: Mask) -> tuple[Study, list[str]]:

@@ -33,7 +33,7 @@ class SelectionModel(Method[SelectionOptions]):
             "integration over missing values is refined until its error is under 0.05 posterior standard deviations.",
         )
         if request.options.response is None:
-            text = "A default predictor of being observed is left out if over 80% of those without the outcome lack it."
+            text = "A default predictor of being observed is left out if it is rarely seen without the outcome."
             yield DataRule("response", 1, text)
         if any(prior.calibrate for priors in request.options.delta.values() for prior in priors):
             yield DataRule("calibrate", 1, "Delta's prior is the narrowest normal one that gives the stated means.")

@@ -110,15 +110,14 @@ class Factorisation:
                 yield from self._with_gates((gate for gate in variable.applies_if.variables if missing[gate]), missing)
             yield from self._with_gates(variable.derive.variables, missing) if variable.derive else [name]
 
-    def _complete_sources(self, covariates: Iterable[str], missing: Mapping[str, int]) -> Iterator[str]:
-        """Those of incomplete derived covariates. Whether another source is missing may well depend on them."""
+    def complete_sources(self, missing: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+        """Each complete source of an incomplete derived covariate, with that covariate."""
         declared = self.request.plan.variables
-        for name in sources(declared, filter(missing.__getitem__, covariates), gates=False):
-            if not missing[name] and declared[name].type != "date":
-                yield name
+        for covariate in filter(missing.__getitem__, self.covariates):
+            yield from ((name, covariate) for name in sources(declared, [covariate], gates=False) if not missing[name])
 
-    def steps(self, missing: Mapping[str, int]) -> list[Step]:
-        """The regressions in order, given how many values each variable lacks."""
+    def steps(self, missing: Mapping[str, int], helpers: Iterable[str] = ()) -> list[Step]:
+        """The regressions in order, given how many values each variable lacks. `helpers` join the auxiliaries."""
         options, terms = self.request.options, self.request.spec.formula.terms
         listed = sources(self.variables, options.order, gates=False)
         wanted = (*listed, *sorted(self.covariates, key=missing.__getitem__), *Term(self._model_factors).variables)
@@ -134,11 +133,16 @@ class Factorisation:
             known += alone([name])
         steps.append(Step("outcome", self.outcome, terms))
         known = TermList.of(Term((factor,)) for factor in self._model_factors) + alone([self.outcome])
-        helpers = (*Term(self._factors).variables, *self._complete_sources(covariates, missing))
-        for name in dict.fromkeys(self._with_gates(helpers, missing)):
+        for name in dict.fromkeys(self._with_gates((*Term(self._factors).variables, *helpers), missing)):
             if name not in covariates and name != self.outcome:
                 steps.append(Step("auxiliary", name, known))
                 known += alone([name])
         default = TermList.of(Term((factor,)) for factor in (*self._model_factors, *map(Name, options.auxiliary)))
         response = default if options.response is None else options.response
         return [*steps, Step("response", self.outcome, response + self._subgroups)]
+
+    def lost_gates(self, missing: Mapping[str, int]) -> TermList:
+        """Rows that lack the outcome's gate have their own chance of an answer, or their blanks would show it shut."""
+        gate = self.variables[self.outcome].applies_if
+        names = filter(missing.__getitem__, gate.variables if gate else ())
+        return TermList.of(Term((Call("is_missing", (Name(name),)),)) for name in names)

@@ -19,6 +19,7 @@ from prespec.engine.api.numeric import (
     Recipe,
     Rows,
     Task,
+    is_selective,
     mean_of,
     observed,
 )
@@ -30,7 +31,7 @@ from prespec.plugins.sm.submodel import Submodel, Target
 
 MOST_PARAMETERS = 1_000
 LEAST_SEEN = 0.2
-"""The share of the rows without the outcome that must hold a default predictor of being observed."""
+"""How often a default predictor of being observed must be seen without the outcome, against with it."""
 IMPOSSIBLE = -1e100
 """The log weight of a completion that contradicts the data."""
 
@@ -49,11 +50,16 @@ class Joint:
         self.weights = task.study.design.weights[self.used] / task.study.design.weights[self.used].mean()
         self._skipped = {name: rows[self.used] for name, rows in task.study.not_applicable.items()}
         self.missing = {name: int(np.isnan(self.columns[name]).sum()) for name in plan.variables}
-        spec, link, steps = task.model.spec, task.model.family.link, plan.steps(self.missing)
+        telling = [
+            source
+            for source, covariate in plan.complete_sources(self.missing)
+            if is_selective(self.columns[source], np.isnan(self.columns[covariate]))
+        ]
+        spec, link, steps = task.model.spec, task.model.family.link, plan.steps(self.missing, telling)
         defaults = steps[-1].terms if task.options.response is None else TermList()
         self.lost_with_outcome = TermList.of(filter(self._is_lost_with_outcome, defaults))
         """The terms that were left out of the default model of being observed."""
-        steps[-1] = replace(steps[-1], terms=steps[-1].terms - self.lost_with_outcome)
+        steps[-1] = replace(steps[-1], terms=steps[-1].terms - self.lost_with_outcome + plan.lost_gates(self.missing))
         targets = [self._target(step, link) for step in steps]
         self.outcome_index = index = [step.role for step in steps].index("outcome")
         self.is_direct = _LINKS[targets[index].family] == link and not self._is_gated(plan.outcome)
@@ -80,7 +86,8 @@ class Joint:
     def _is_lost_with_outcome(self, term: Term) -> bool:
         """Its coefficient would then be a second delta, which only the form of the sub-models could tell."""
         lacking = np.isnan(self.columns[self.plan.outcome])
-        return bool(observed(self.columns, term.variables)[lacking].sum() < LEAST_SEEN * lacking.sum())
+        seen = observed(self.columns, term.variables)
+        return bool(seen[lacking].sum() < LEAST_SEEN * seen[~lacking].mean() * lacking.sum())
 
     def _applies(self, name: str, columns: Columns, rows: Codes | slice = slice(None)) -> Mask:
         """Where skip logic leaves a variable open, or may do so. `columns` hold just these rows."""
