@@ -92,3 +92,23 @@ def test_a_tail_is_continued_across_zero_only_within_a_declared_range(limits, cr
 def test_a_rating_scale_is_not_continued():
     data = line(ROWS, 0.6).assign(y=lambda d: hidden((3 + d.y).round().clip(1, 5), d.x > 0.5))
     assert completed(XY, "y ~ x", mi(), data)[1].y.max() == 5
+
+
+def test_a_poisson_model_of_an_amount_does_not_depend_on_its_units():
+    rng = np.random.default_rng(7)
+    data = line(1500).assign(y=lambda d: np.exp(0.3 * d.x) * rng.gamma(2, 0.5, 1500))
+    data["x"] = hidden(data.x, some(1500, 0.35))
+    plan = plan_of(XY, "y ~ x", mi(), "poisson")
+    slopes = [column_of(entry_of(plan, data.assign(y=unit * data.y)), "estimate")[1] for unit in (1, 1e-4)]
+    assert slopes[1] == pytest.approx(slopes[0], abs=0.01)
+
+
+def test_many_strata_do_not_distort_the_effects_of_a_categorical():
+    """The strata are idle, so the answer must be that without them."""
+    rng = np.random.default_rng(8)
+    data = pd.DataFrame({"x": rng.choice(5, 3000, p=[0.3, 0.2, 0.2, 0.15, 0.15]), "stratum": np.arange(3000) % 100})
+    data = data.assign(y=0.5 * data.x + rng.normal(size=3000), x=hidden(data.x, some(3000, 0.4)))
+    variables = XY | {"x": {"type": "categorical", "levels": [0, 1, 2, 3, 4]}}
+    plain = entry_of(plan_of(variables, "y ~ x", mi(imputations=40)), data)
+    stratified = entry_of(plan_of(variables, "y ~ x", mi(imputations=40), design={"strata": "stratum"}), data)
+    assert column_of(stratified, "estimate") == pytest.approx(column_of(plain, "estimate"), abs=0.05)

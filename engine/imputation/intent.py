@@ -21,11 +21,11 @@ def imputation_rules(options: ImputationOptions, *, counts_by_rule: bool) -> Ite
         "Unless an imputer is named, continuous variables and counts are imputed by predictive mean matching, which "
         "goes beyond the observed values if many missing ones are predicted to; and binary, categorical and ordinal "
         "ones by logistic, multinomial and proportional-odds regression. With the screen's terms added, an ordinal of "
-        f"the model with up to {MOST_FREE_LEVELS} levels is imputed by multinomial regression, and a covariate that is "
-        "lost in a long tail of the outcome is imputed compatibly. With a delta, a count is imputed by Poisson "
-        "regression and a continuous variable by linear regression; but it is matched, and delta then added, if its "
-        "range would cut off over 2% of a normal, if the model transforms it and its skewness is over 0.5, or if it "
-        "is the outcome of a log-linear model.",
+        f"the model with up to {MOST_FREE_LEVELS} levels is imputed by multinomial regression if the strata allow, "
+        "and a covariate that is lost in a long tail of the outcome is imputed compatibly. With a delta, a count is "
+        "imputed by Poisson regression and a continuous variable by linear regression; but it is matched, and delta "
+        "then added, if its range would cut off over 2% of a normal, if the model transforms it and its skewness is "
+        "over 0.5, or if it is the outcome of a log-linear model.",
     )
     yield DataRule(
         "visit order",

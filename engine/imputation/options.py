@@ -83,16 +83,6 @@ def usable_variables(request: Request[Any]) -> tuple[str, ...]:
     return sources(request.plan.variables, (*request.spec.variables, *terms.variables))
 
 
-def has_free_levels(request: Request[Any], name: str) -> bool:
-    """Whether an ordinal's default imputer gives each level its own coefficients, as the analysis model does.
-
-    Proportional odds would draw the effects of its levels toward an even spacing.
-    """
-    variables = request.plan.variables
-    is_analysed = name in sources(variables, request.spec.variables, gates=False)
-    return is_analysed and request.options.screen == "add" and len(variables[name].levels) <= MOST_FREE_LEVELS
-
-
 def imputation_problems(request: Request[Any]) -> Iterator[Problem]:
     options: ImputationOptions = request.options
     for name, imputer in options.imputers.items():

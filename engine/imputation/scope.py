@@ -11,7 +11,7 @@ from prespec.engine.contract.task import Task
 from prespec.engine.data.codebook import Codebook
 from prespec.engine.data.columns import Columns, row_count
 from prespec.engine.data.study import Study
-from prespec.engine.imputation.options import DEFAULT_IMPUTERS, SHIFTABLE_IMPUTERS, has_free_levels
+from prespec.engine.imputation.options import DEFAULT_IMPUTERS, MOST_FREE_LEVELS, SHIFTABLE_IMPUTERS
 from prespec.engine.stats.arrays import Floats, Mask
 from prespec.engine.stats.imputation.imputer import Imputer
 from prespec.spec_schema.dependencies import ancestry, inputs_of
@@ -19,6 +19,7 @@ from prespec.spec_schema.syntax import Name
 from prespec.spec_schema.terms import TermList
 
 MOST_CUT_OFF, MOST_SKEWNESS = 0.02, 0.5
+MOST_LEVELS_BY_STRATA = 1_000
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def _choose_imputers(
     for name in names:
         defaults = SHIFTABLE_IMPUTERS if name in shifted else DEFAULT_IMPUTERS
         chosen = named.get(name, defaults[study.codebook.variables[name].type])
-        if chosen == "ordinal" and name not in named and has_free_levels(task.request, name):
+        if chosen == "ordinal" and name not in named and _has_free_levels(task, name):
             chosen = "multinomial"
         is_amount = _models_a_count(task) and name == str(task.request.spec.formula.outcome)
         if chosen == "normal" and (is_amount or _is_far_from_normal(study, name, rows, name in transformed)):
@@ -169,6 +170,20 @@ def _choose_imputers(
             chosen = named.get(name, "pmm")
         imputers[name] = task.request.imputers[chosen]
     return imputers, tuple(misfits)
+
+
+def _has_free_levels(task: Task[Any], name: str) -> bool:
+    """Whether an ordinal's default imputer gives each level its own coefficients, as the analysis model does.
+
+    Proportional odds would draw the effects of its levels toward an even spacing.
+    """
+    codebook, options = task.study.codebook, task.options
+    levels, strata = (
+        len(codebook.variables[name].levels),
+        len(task.study.design.stratum_labels) * options.design_predictors,
+    )
+    is_small = levels <= MOST_FREE_LEVELS and levels * strata <= MOST_LEVELS_BY_STRATA
+    return options.screen == "add" and is_small and name in codebook.sources(task.request.spec.variables, gates=False)
 
 
 def _is_far_from_normal(study: Study, name: str, rows: Mask, is_transformed: bool) -> bool:

@@ -23,7 +23,9 @@ from prespec.engine.stats.imputation.outcome_density import (
     LocationScale,
     OutcomeDensity,
     QuasiCount,
-    count_variance,
+    count_dispersion,
+    count_spread,
+    is_worth_estimating,
 )
 from prespec.engine.stats.imputation.problem import OutcomeModel, Problem, Target
 from prespec.engine.stats.imputation.regression import linear_posterior, logistic_posterior
@@ -49,6 +51,7 @@ class CompatibleVisit(Visit):
         self._log_linear = LogLinear(self.outcome)
         start = {"identity": linear_posterior, "logit": logistic_posterior}.get(self.link)
         self.posterior = start(self.outcome) if start else self._log_linear.posterior()
+        self._is_flexible = is_worth_estimating(self.outcome.y, target.recipients[self.outcome.donors])
         self._position = {line: index for index, line in enumerate(self.outcome.lines.tolist())}
         self._moving_blocks = [block for block in self.followers if block in outcome.predictors]
         self._is_still = ~np.isin(self.outcome.lines, table.lines_of(self._moving_blocks)[1:])
@@ -97,15 +100,17 @@ class CompatibleVisit(Visit):
         frame, posterior, counts = self.outcome, self.posterior, self._log_linear
         posterior.refit()
         if self.link == "log":
-            dispersion, spread = count_variance(frame.y, counts.means(*posterior.centre), counts.spread)
-            if spread != counts.spread:
-                counts.spread = spread
-                posterior.refit(force=True)
-            drawn, effects, _ = posterior.draw(rng, dispersion)
-            return QuasiCount(drawn[None], dispersion, spread), effects
+            means = counts.means(*posterior.centre)
+            counts.spread = count_spread(frame.y, means, counts.spread) if self._is_flexible else 0.0
+            counts.dispersion = count_dispersion(frame.y, means, counts.spread)
+            posterior.refit(force=True)
         drawn, effects, sigma = posterior.draw(rng)
+        if self.link == "log":
+            return QuasiCount(drawn[None], counts.dispersion, counts.spread), effects
         if self.link == "logit":
             return Bernoulli(drawn[None]), effects
+        if not self._is_flexible:
+            return LocationScale(drawn[None], sigma), effects
         residuals = frame.y - frame.donors_predictor(*posterior.centre)
         x = frame.x(frame.donors) if self._visits > _EVEN_VISITS else None
         return LocationScale.of(x, residuals, drawn, sigma), effects

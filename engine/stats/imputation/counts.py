@@ -12,7 +12,8 @@ from scipy.special import betaincc
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.kernels import NO_CLUSTERS, weighted_moments
-from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.observed import is_whole
+from prespec.engine.stats.imputation.posterior import Covariance, Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Quadratic
 from prespec.engine.stats.imputation.table import Selection
 
@@ -23,14 +24,18 @@ _COUNTED = 150
 
 
 class LogLinear:
-    """The (quasi-)likelihood of a log-linear model with a given spread a."""
+    """The (quasi-)likelihood of a log-linear model whose variance is `dispersion` times m (1 + `spread` m).
+
+    An amount in large units has a small dispersion. Were that taken as 1, the prior would outweigh the data.
+    """
 
     def __init__(self, frame: Frame) -> None:
-        self.frame, self.spread = frame, 0.0
+        self.frame, self.spread, y = frame, 0.0, frame.y
+        self.dispersion = 1.0 if is_whole(y) else float(y.var() / y.mean()) or 1.0
 
     def posterior(self) -> Posterior:
         start = np.zeros(len(self.frame.lines))
-        start[0] = np.log((self.frame.y.sum() + 0.5) / len(self.frame.donors))
+        start[0] = np.log((self.frame.y.sum() + self.dispersion / 2) / len(self.frame.donors))
         return Posterior(self.frame, self, Parameters(start))
 
     def means(self, parameters: Floats, effects: Floats | None) -> Floats:
@@ -39,16 +44,16 @@ class LogLinear:
 
     def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
         means = self.means(parameters, effects)
-        weights = 1 / (1 + self.spread * means)
+        weights = 1 / (self.dispersion * (1 + self.spread * means))
         return np.array([weights @ (self.frame.y - means)]), np.array([[weights @ means]])
 
-    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
+    def skew_pulls(self, parameters: Floats, effects: Floats | None, covariance: Covariance) -> Floats:
         means = self.means(parameters, effects)
-        return (means / (1 + self.spread * means) ** 2)[None]
+        return means / (self.dispersion * (1 + self.spread * means) ** 2) * covariance(0, 0)[None]
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         frame, means = self.frame, self.means(parameters, effects)
-        inflation = 1 + self.spread * means
+        inflation = self.dispersion * (1 + self.spread * means)
         clusters = (
             (NO_CLUSTERS, 0)
             if effects is None or frame.clusters is None

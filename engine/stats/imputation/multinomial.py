@@ -9,9 +9,9 @@ from numpy.random import Generator
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, shifted, softmax
-from prespec.engine.stats.imputation.posterior import Parameters
+from prespec.engine.stats.imputation.posterior import Covariance, Parameters
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
-from prespec.engine.stats.imputation.regression import density_slope, quickest_posterior
+from prespec.engine.stats.imputation.regression import quickest_posterior
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
 from prespec.spec_schema.problems import AnalysisFailure
 
@@ -59,8 +59,14 @@ class MultinomialFitter:
         shares: Floats = self._probabilities(self.frame.x(rows), rows, parameters, effects)[self.others]
         return shares
 
-    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
-        return density_slope(self._donors_shares(parameters, effects))
+    def skew_pulls(self, parameters: Floats, effects: Floats | None, covariance: Covariance) -> Floats:
+        """The third cumulants join the levels."""
+        shares = self._donors_shares(parameters, effects)
+        levels = range(len(shares))
+        own = np.array([covariance(k, k) for k in levels])
+        mixed = np.array([sum(covariance(k, j) * shares[j] for j in levels) for k in levels])
+        pulls: Floats = shares * (own - 2 * mixed + (shares * (2 * mixed - own)).sum(axis=0))
+        return pulls
 
     def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
         shares = self._donors_shares(parameters, effects)

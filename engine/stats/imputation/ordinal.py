@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from prespec.engine.stats.arrays import Codes, Floats, group_sums
 from prespec.engine.stats.imputation.frame import Frame
 from prespec.engine.stats.imputation.levels import Levels, SeenLevels, from_cumulative, upward
-from prespec.engine.stats.imputation.posterior import Parameters, Posterior
+from prespec.engine.stats.imputation.posterior import Covariance, Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Clusters, Quadratic
 from prespec.engine.stats.imputation.regression import density_slope
 from prespec.engine.stats.imputation.running_sums import RunningSums, Sums
@@ -57,9 +57,9 @@ class OrdinalFitter:
         bounds = self._donors_bounds(parameters, effects)
         return np.array([bounds.sum() - bounds.shape[1]]), np.array([[(bounds * (1 - bounds)).sum()]])
 
-    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
+    def skew_pulls(self, parameters: Floats, effects: Floats | None, covariance: Covariance) -> Floats:
         slopes: Floats = -density_slope(self._donors_bounds(parameters, effects)).sum(axis=0, keepdims=True)
-        return slopes
+        return slopes * covariance(0, 0)
 
     def expand(self, parameters: Floats, effects: Floats | None) -> Quadratic:
         score, information, *rest = self.sums.total(parameters, lambda rows: self._sums(rows, parameters, effects))

@@ -11,13 +11,21 @@ from typing import Protocol
 import numpy as np
 from scipy.special import chdtrc
 
-from prespec.engine.stats.arrays import Floats
+from prespec.engine.stats.arrays import Floats, Mask
+from prespec.engine.stats.selectivity import is_selective
 
 _LEVEL = 0.001
+_PILE = 0.1
 _SCORING_STEPS = 8
 _BINS = 128
 _BANDWIDTH = 1.3
 """Times the spread, and the rows to the power -1/5."""
+
+
+def is_worth_estimating(y: Floats, lost: Mask) -> bool:
+    """Whether to estimate the spread and shape. No smooth form suits a pile of equal outcomes, and the simplest then
+    does less harm, unless the covariate is `lost` according to the outcome."""
+    return bool(np.unique(y, return_counts=True)[1].max() <= _PILE * len(y)) or is_selective(y, lost)
 
 
 class OutcomeDensity(Protocol):
@@ -49,21 +57,28 @@ class QuasiCount:
     def __call__(self, y: Floats, predictors: Floats) -> Floats:
         means = np.exp(predictors[0].clip(max=100))
         lost = (y + 1 / self.spread) * np.log1p(self.spread * means) if self.spread else means
-        density: Floats = (y * predictors[0] - lost) / max(self.dispersion, 1e-100)
+        density: Floats = (y * predictors[0] - lost) / self.dispersion
         return density
 
 
-def count_variance(y: Floats, means: Floats, spread: float) -> tuple[float, float]:
-    """The dispersion and spread of a `QuasiCount`, from a last guess at the spread. That is 0 unless it is clear."""
-    squares, weights = (y - means) ** 2 / means, (1 + spread * means) ** -2
-    gaps = means - np.average(means, weights=weights)
-    products = weights * gaps * (squares - (level := np.average(squares, weights=weights)))
-    if products.sum() > 0 and chdtrc(1, products.sum() ** 2 / (products @ products)) < _LEVEL:
-        slope = products.sum() / (weights @ gaps**2)
-        spread = slope / max(level - slope * np.average(means, weights=weights), level / 100)
-    else:
-        spread = 0.0
-    return float(np.mean(squares / (1 + spread * means))), spread
+def count_spread(y: Floats, means: Floats, guess: float) -> float:
+    """From the slope of the squared Pearson residuals in the mean, weighted by a last guess. 0 unless it is clear."""
+    squares, weights = (y - means) ** 2 / means, (1 + guess * means) ** -2
+    centre, level = np.average(means, weights=weights), np.average(squares, weights=weights)
+    products = weights * (means - centre) * (squares - level)
+    if not (products.sum() > 0 and chdtrc(1, products.sum() ** 2 / (products @ products)) < _LEVEL):
+        return 0.0
+    slope = products.sum() / (weights @ (means - centre) ** 2)
+    return float(slope / max(level - slope * centre, level / 100))
+
+
+def count_dispersion(y: Floats, means: Floats, spread: float) -> float:
+    inflation = 1 + spread * means
+    return float(max(np.sum(((y - means) / inflation) ** 2) / np.sum(means / inflation), 1e-12 * means.mean()))
+
+
+def _normal(residuals: Floats) -> Floats:
+    return -(residuals**2) / 2
 
 
 @dataclass(frozen=True)
@@ -72,14 +87,14 @@ class LocationScale:
 
     coefficients: Floats
     sigma: float
-    shape: Callable[[Floats], Floats]
+    shape: Callable[[Floats], Floats] = _normal
     seen: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def of(cls, x: Floats | None, residuals: Floats, drawn: Floats, sigma: float) -> "LocationScale":
         """`x` has a line for each predictor, if the spread may vary. The residuals are those at the mode."""
-        if sigma < 1e-50 or not residuals.any():
-            return cls(drawn[None], 1e-50, _normal)
+        if not residuals.any():
+            return cls(drawn[None], sigma)
         residuals = residuals / np.sqrt(np.mean(residuals**2))
         if x is None or (slopes := _log_spread(x, abs(residuals))) is None:
             return cls(drawn[None], sigma, _shape_of(residuals))
@@ -89,7 +104,7 @@ class LocationScale:
 
     def __call__(self, y: Floats, predictors: Floats) -> Floats:
         logs = predictors[1].clip(*self.seen) if len(predictors) > 1 else 0.0
-        return self.shape((y - predictors[0]) / (self.sigma * np.exp(logs))) - logs
+        return self.shape((y - predictors[0]) / (max(self.sigma, 1e-50) * np.exp(logs))) - logs
 
 
 def _log_spread(x: Floats, sizes: Floats) -> Floats | None:
@@ -103,10 +118,6 @@ def _log_spread(x: Floats, sizes: Floats) -> Floats | None:
         step = inverse @ (x @ (sizes / np.exp(slopes @ x) - 1))
         slopes += step / max(1.0, abs(step @ x).max())
     return slopes
-
-
-def _normal(residuals: Floats) -> Floats:
-    return -(residuals**2) / 2
 
 
 def _shape_of(residuals: Floats) -> Callable[[Floats], Floats]:

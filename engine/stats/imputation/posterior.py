@@ -5,6 +5,7 @@ of Greenland and Mansournia (2015), worth half an event and half a non-event, wh
 prediction. Where events are few for the parameters, the draw allows for the posterior's skew.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import exp, sqrt
 from typing import NamedTuple, Protocol
@@ -29,6 +30,9 @@ _SETTLED_LOG_VARIANCE = 0.5
 _LARGEST_VARIANCE = 4.0
 """Of one donor's linear predictor, as far as the correction for skew counts it."""
 
+Covariance = Callable[[int, int], Floats]
+"""For each donor, the posterior covariance of two of its linear predictors."""
+
 
 class Likelihood(Protocol):
     """A concave log likelihood of the frame's donors."""
@@ -39,8 +43,9 @@ class Likelihood(Protocol):
     def intercept_derivatives(self, parameters: Floats, effects: Floats | None) -> tuple[Floats, Floats]:
         """The score and information of the intercepts alone."""
 
-    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
-        """How fast each donor's information grows with its linear predictor: one line a predictor."""
+    def skew_pulls(self, parameters: Floats, effects: Floats | None, covariance: Covariance) -> Floats:
+        """How fast each donor's information grows with each linear predictor, summed against their covariance: one
+        line a predictor."""
 
 
 class Draw(NamedTuple):
@@ -119,15 +124,14 @@ class Posterior:
         if force or not (self._latest and self.frame.static):
             self._fit()
 
-    def draw(self, rng: Generator, dispersion: float = 1.0) -> Draw:
-        """Draw from the latest fit, whose variance `dispersion` multiplies."""
+    def draw(self, rng: Generator) -> Draw:
+        """Draw from the latest fit."""
         quadratic, solution, variance = self._latest or self._fit()
         if variance:
             drawn_variance = variance.draw(rng)
             solution = quadratic.solve(drawn_variance)
-        if self.residual_df:
-            dispersion = max(quadratic.squares - solution.gain, 0.0) / rng.chisquare(self.residual_df)
-        sigma = sqrt(dispersion)
+        squares = max(quadratic.squares - solution.gain, 0.0)
+        sigma = sqrt(squares / rng.chisquare(self.residual_df)) if self.residual_df else 1.0
         normals = rng.standard_normal(len(self.anchor) + self.layout.predictors)
         step = solution.step + sigma * dtrtrs(solution.factor, normals[: len(self.anchor)], lower=1, trans=1)[0]
         effects = quadratic.draw_effects(step, drawn_variance, sigma, rng) if variance else None
@@ -232,8 +236,14 @@ class Posterior:
         """
         frame, inverse = self.frame, inverse_of_factor(factorise(quadratic.information)[0])
         x, sets = frame.x(frame.donors), np.split(inverse[:, : self._coefficients], self.layout.predictors, axis=1)
-        variances = np.array([(part.T @ part @ x * x).sum(axis=0) for part in sets]).clip(max=_LARGEST_VARIANCE)
-        pull = (self.likelihood.information_slopes(self.anchor, self.effects) * variances) @ x.T
+
+        def raw(first: int, second: int) -> Floats:
+            return np.asarray((sets[first].T @ sets[second] @ x * x).sum(axis=0))
+
+        shrunk = [np.sqrt(_LARGEST_VARIANCE / raw(k, k).clip(min=_LARGEST_VARIANCE)) for k in range(len(sets))]
+        pull = (
+            self.likelihood.skew_pulls(self.anchor, self.effects, lambda k, j: raw(k, j) * shrunk[k] * shrunk[j]) @ x.T
+        )
         fixed = np.append(
             np.tile([line not in frame.changing_cells for line in frame.lines], len(sets)), np.zeros(self.layout.extra)
         )

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from prespec.engine.stats.arrays import Floats
 from prespec.engine.stats.imputation.frame import Frame
-from prespec.engine.stats.imputation.posterior import Likelihood, Parameters, Posterior
+from prespec.engine.stats.imputation.posterior import Covariance, Likelihood, Parameters, Posterior
 from prespec.engine.stats.imputation.quadratic import Quadratic
 from prespec.engine.stats.imputation.running_sums import RunningSums
 from prespec.spec_schema.problems import AnalysisFailure
@@ -25,8 +25,8 @@ class Regression:
         shares = expit(self.frame.donors_predictor(parameters, effects))
         return np.array([self.frame.y.sum() - shares.sum()]), np.array([[shares @ (1 - shares)]])
 
-    def information_slopes(self, parameters: Floats, effects: Floats | None) -> Floats:
-        return density_slope(expit(self.frame.donors_predictor(parameters, effects)))[None]
+    def skew_pulls(self, parameters: Floats, effects: Floats | None, covariance: Covariance) -> Floats:
+        return density_slope(expit(self.frame.donors_predictor(parameters, effects))) * covariance(0, 0)[None]
 
 
 def density_slope(shares: Floats) -> Floats:

@@ -35,7 +35,7 @@ class CompiledPosterior(Posterior):
         if _refit(self.fit, self.frame.table.stage):
             self.report()
 
-    def draw(self, rng: Generator, dispersion: float = 1.0) -> Draw:
+    def draw(self, rng: Generator) -> Draw:
         chi_squared = rng.chisquare(self.residual_df) if self.residual_df else 0.0
         sigma = _draw(self.fit, rng.standard_normal(len(self.anchor) + self.layout.predictors), chi_squared)
         return Draw(self.fit.drawn.copy(), None, sigma)
