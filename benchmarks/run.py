@@ -17,7 +17,8 @@ HERE = Path(__file__).parent
 INTRODUCTION = """# Speed
 
 `python benchmarks/run.py` writes this page; [benchmarks/README.md](../benchmarks/README.md) says what it needs. Each
-side of a row ran in its own process, one after the other, and was asked to use one thread.
+side of a row ran in its own process, one after the other, and was asked to use one thread. The machine is shared, and
+the same job's time varies by up to a third between runs, so a ratio near 1 or near its goal is a tie.
 
 - **Ratio** is the peer's processor time over ours. It is in bold where it falls short of the goal.
 - Times are seconds, processor / wall. Through the command line they are of the whole command. Through the Python API
