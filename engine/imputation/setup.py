@@ -77,7 +77,7 @@ def prepare_imputation(
         return predictors, screen_models(predictors, options.screen, options.by)
 
     predictors, screening = screened(())
-    if outrun := outrun_covariates(task, predictors.scope, screening):
+    if options.compatible and (outrun := outrun_covariates(task, predictors.scope, screening)):
         predictors, screening = screened(outrun)
     scope = predictors.scope
     poser = Poser(task, predictors)

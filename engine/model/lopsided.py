@@ -31,6 +31,8 @@ def lopsided_questions(model: Model, study: Study, rows: Mask) -> Iterator[Skipp
     gated = {
         name: study.not_applicable.keys() & ancestry(variables, [name], gates=False) for name in model.spec.variables
     }
+    if not any(gated.values()):
+        return
     at_risk = rows & observed(study.columns, [name for name in gated if not gated[name]])
     for name in sorted(set().union(*gated.values())):
         condition = variables[name].applies_if

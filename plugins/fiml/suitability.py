@@ -64,8 +64,8 @@ def _unanswered_covariates(model: Model, columns: Columns) -> Iterator[tuple[str
 
 def _gated_outcome(model: Model, terms: TermList, columns: Columns) -> Iterator[tuple[str, str]]:
     """Its mean holds the gate's product with each term, which the screen can add only if both are complete."""
-    lacks_a_term = ~observed(columns, terms.variables)
     for name, gate, remedy in _gates_ever_shut(model, model.spec.formula.outcome.variables, columns):
+        lacks_a_term = ~observed(columns, terms.variables)
         share = np.mean(lacks_a_term | ((gate == 1) & np.isnan(columns[name])))
         if terms and (lacks_a_term | np.isnan(gate)).any() and share > MOST_UNANSWERED:
             yield (

@@ -15,6 +15,7 @@ from prespec.engine.stats.imputation.table import Table
 
 def target_frame(problem: Problem, table: Table, target: Target, blocks: Sequence[int], donors: Mask) -> Frame:
     frame = regression_frame(problem, table, table.line_of[target.name], blocks, donors, target.recipients)
+    side = None if problem.side is None else table.block_lines[problem.side].start
     return replace(
         frame,
         levels=target.levels,
@@ -22,6 +23,7 @@ def target_frame(problem: Problem, table: Table, target: Target, blocks: Sequenc
         whole_numbers=target.whole_numbers,
         log_linear=target.log_linear,
         open_ended=target.open_ended,
+        side=None if side is None or target.name in table.follows[side] else side,
     )
 
 
@@ -35,7 +37,6 @@ def regression_frame(
     for some in cells.values():
         changes[some] = True
     clustered = problem.clusters is not None and np.bincount(problem.clusters[rows]).max() > 1
-    side = None if problem.side is None else table.block_lines[problem.side].start
     frame = Frame(
         table,
         response,
@@ -45,7 +46,6 @@ def regression_frame(
         steady_donors=np.flatnonzero(donors & ~changes),
         changing_donors=np.flatnonzero(changes),
         changing_cells=cells,
-        side=None if side is None or table.follows[side] & table.follows[response] else side,
         clusters=problem.clusters if clustered else None,
     )
     among_donors = _cross_products(frame, frame.donors)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from prespec.engine.stats.arrays import Floats, Mask
+from prespec.engine.stats.links import cumulant_of, mean_of
 from prespec.engine.stats.selectivity import is_selective
 
 _LEVEL = 0.001
@@ -42,8 +43,8 @@ class Bernoulli:
     coefficients: Floats
 
     def __call__(self, y: Floats, predictors: Floats) -> Floats:
-        density: Floats = y * predictors[0] - np.logaddexp(0, predictors[0])
-        return density
+        eta: Floats = predictors[0]
+        return y * eta - cumulant_of(eta, mean_of(eta, "logit"), "logit")
 
 
 @dataclass(frozen=True)
